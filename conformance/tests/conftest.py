@@ -1,8 +1,15 @@
+import shutil
+import subprocess
+import textwrap
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
 
 from stdmm_conformance.cli import main
+from stdmm_conformance.files.harness import HARNESS
+from stdmm_conformance.suite import versions as suites
+from stdmm_conformance.suite.storage import vector_file
 
 
 @pytest.fixture
@@ -16,3 +23,114 @@ def cli(capfd, monkeypatch):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
+
+
+_numbers = count()
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return suites.load_suite()
+
+
+@pytest.fixture(scope="session")
+def by_id(shipped):
+    return {case.id: case for case in shipped.cases(smoke_only=True)}
+
+
+@pytest.fixture
+def small_suite(tmp_path, by_id):
+    """A folder with the worked examples and the field faults."""
+    folder = tmp_path / "suite"
+    folder.mkdir()
+    texts = {
+        f"{name}.json": vector_file(case for id, case in by_id.items() if id.startswith(name))
+        for name in ("field", "examples")
+    }
+    for name, text in {**texts, suites.MANIFEST: suites.manifest_text(texts)}.items():
+        (folder / name).write_text(text)
+    return folder
+
+
+@pytest.fixture
+def published(small_suite, monkeypatch):
+    """The options that make the small suite stand in for the published one."""
+    digest = suites.load_suite(small_suite).digest
+    monkeypatch.setattr("stdmm_conformance.running.verdict.suite_digest", lambda: digest)
+    return ["--suite", small_suite]
+
+
+@pytest.fixture
+def python_target(tmp_path, monkeypatch):
+    """The name of a target whose function has this body."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(body):
+        name = f"device_{next(_numbers)}"
+        header = "import numpy as np, stdmm\ndef matmul(a, b, c=None, **options):\n"
+        (tmp_path / f"{name}.py").write_text(header + textwrap.indent(textwrap.dedent(body), "  "))
+        return f"py:{name}:matmul"
+
+    return write
+
+
+STRICT = ("-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror")
+SANITIZED = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+
+
+@pytest.fixture(scope="session")
+def compile_c(tmp_path_factory):
+    if shutil.which("cc") is None:
+        pytest.skip("needs a C compiler")
+
+    def build(*arguments):
+        program = tmp_path_factory.mktemp("c") / "program"
+        subprocess.run(["cc", *STRICT, "-o", program, *arguments], check=True)
+        return program
+
+    return build
+
+
+def _sources():
+    return HARNESS / "c" / "harness.c", *sorted((HARNESS / "c" / "standard").glob("*.c"))
+
+
+@pytest.fixture(scope="session")
+def standard_c(compile_c):
+    return compile_c("-O2", *_sources())
+
+
+@pytest.fixture(scope="session")
+def sanitized_c(compile_c):
+    return compile_c(*SANITIZED, *_sources())
+
+
+@pytest.fixture
+def suite(shipped, monkeypatch):
+    """The shipped suite. Commands get this same object, whose cases are expanded only once."""
+    for module in ("cli.verify", "suite.versions"):
+        monkeypatch.setattr(f"stdmm_conformance.{module}.load_suite", lambda _: shipped)
+    return shipped
+
+
+@pytest.fixture(scope="session")
+def examples(shipped):
+    """The standard's worked examples: small products, with one result each."""
+    return [case for case in shipped.cases(True) if case.id.startswith("examples/")]
+
+
+@pytest.fixture(scope="session")
+def damaged():
+    """damaged(data, rng) is the bytes with a few of them changed, dropped or repeated."""
+    pieces = [b"\n", b" ", b"0", b"9" * 12, b"f" * 17, b"-1", b"x", b"\xff", b"\0", b"/*", b"@1"]
+
+    def damage(data, rng):
+        for _ in range(rng.randint(1, 3)):
+            start = rng.randrange(len(data) + 1)
+            end = start + rng.choice((0, 1, 1, 1, 5, 40, len(data)))
+            digit = rng.choice(b"0123456789abcdef").to_bytes()
+            piece = rng.choice((b"", digit, digit, rng.choice(pieces), data[start:end] * 2))
+            data = data[:start] + piece + data[end:]
+        return data
+
+    return damage

@@ -41,7 +41,7 @@ def test_the_wheel_holds_everything_and_runs_the_suite(tmp_path):
             command, cwd=tmp_path, env=environment, capture_output=True, text=True
         )
 
-    where = run("-c", "import stdmm_conformance.harness_files as h; print(h.HARNESS)").stdout
+    where = run("-c", "import stdmm_conformance.files.harness as h; print(h.HARNESS)").stdout
     assert Path(where.strip()) == tmp_path / "site/stdmm_conformance/harness"
     options = (
         "-m",

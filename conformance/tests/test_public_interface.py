@@ -8,7 +8,7 @@ import typer
 import stdmm
 import stdmm.torch
 from stdmm_conformance import cli
-from stdmm_conformance.targets import TARGET_FORMS
+from stdmm_conformance.targets.kinds import TARGET_FORMS
 
 
 def parameters(name, thing):

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from stdmm._atomic import write_atomically
+from stdmm.files import write_atomically
 from stdmm_proofs import checking
 from stdmm_proofs.query import case_name
 from stdmm_proofs.registry import Theorem

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from stdmm._atomic import write_atomically
+from stdmm.files import write_atomically
 from stdmm_proofs import checking
 from stdmm_proofs.query import case_name
 from stdmm_proofs.registry import THEOREMS

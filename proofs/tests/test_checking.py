@@ -4,7 +4,7 @@ import pytest
 
 import stdmm.core
 from stdmm.core.formats import E4M3
-from stdmm_conformance.requirements import REQUIREMENTS
+from stdmm_conformance.suite.requirements import REQUIREMENTS
 from stdmm_proofs import checking, mutations, solver
 from stdmm_proofs.query import BITS, LEMMAS, Lemma, case_name
 from stdmm_proofs.registry import THEOREMS

@@ -19,7 +19,7 @@ import threadpoolctl
 import torch
 
 import stdmm
-from stdmm.fast.problem import Array
+from stdmm.arrays.codes import Array
 
 Row = Sequence[str]
 

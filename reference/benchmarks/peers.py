@@ -10,7 +10,7 @@ import torch
 from mmasim.amd.sim import MFMA
 from mmasim.nv_ptx.sim import MMA, WGMMA, TCGen05MMA
 
-from stdmm.fast.problem import Array
+from stdmm.arrays.codes import Array
 
 Work = Callable[[], object]
 

@@ -10,7 +10,7 @@ import tracemalloc
 import numpy as np
 
 import stdmm
-from stdmm.fast.problem import Array
+from stdmm.arrays.codes import Array
 
 TARGET = 200_000
 FORMATS = ("bfloat16", "binary16", "e4m3", "binary32")

@@ -10,12 +10,12 @@ import itertools
 import sys
 
 import stdmm
-from stdmm_conformance.generators.hostile import STYLES, Kind, draw
-from stdmm_conformance.selection import select
-from stdmm_conformance.targets import open_in_process
+from stdmm_conformance.operations.hostile import STYLES, Kind, draw
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.selection import select
+from stdmm_conformance.suite.versions import load_suite
 from stdmm_conformance.targets.base import FunctionTarget
-from stdmm_conformance.vectors.splitmix import Stream
-from stdmm_conformance.vectors.suite import load_suite
+from stdmm_conformance.targets.kinds import open_in_process
 
 
 def _kinds() -> list[Kind]:

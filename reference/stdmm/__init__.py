@@ -3,15 +3,15 @@
 import importlib
 from types import ModuleType
 
-from stdmm._block_scaled import BlockScaled
-from stdmm._causal import causal_matmul
-from stdmm._convert import convert
-from stdmm._matmul import matmul
-from stdmm._packing import pack, unpack
-from stdmm._quantize import quantize
+from stdmm.arrays.block_scaled import BlockScaled
+from stdmm.arrays.packing import pack, unpack
 from stdmm.core import STANDARD_VERSION
 from stdmm.core.errors import InputError
 from stdmm.devices import load_model
+from stdmm.ops.causal import causal_matmul
+from stdmm.ops.conversion import convert
+from stdmm.ops.product import matmul
+from stdmm.ops.quantization import quantize
 
 __version__ = "1.0.0"
 

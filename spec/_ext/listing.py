@@ -16,9 +16,9 @@ from spec._ext.markdown import MarkdownDirective
 PACKAGE = Path(stdmm.__file__).parent
 # The core sees one element at a time, so these rules about arrays are kept outside it.
 OUTSIDE_CORE = {
-    "_packing.pack": ["FMT-PACK"],
-    "_packing.unpack": ["FMT-PACK"],
-    "_request.build_problem": ["OP-VALID"],
+    "packing.pack": ["FMT-PACK"],
+    "packing.unpack": ["FMT-PACK"],
+    "request.build_problem": ["OP-VALID"],
 }
 
 
@@ -56,7 +56,7 @@ def definitions(path: Path) -> list[Definition]:
 
 def all_definitions() -> list[Definition]:
     """Those of the whole reference."""
-    others = {PACKAGE / f"{name.split('.')[0]}.py" for name in OUTSIDE_CORE}
+    others = {next(PACKAGE.glob(f"*/{name.split('.')[0]}.py")) for name in OUTSIDE_CORE}
     paths = [*sorted(PACKAGE.glob("core/*.py")), *sorted(others)]
     return [definition for path in paths for definition in definitions(path)]
 

@@ -12,7 +12,7 @@ from sphinx.util.typing import ExtensionMetadata
 
 from spec._ext.markdown import parse_markdown
 from spec._ext.traceability import evidence_line
-from stdmm_conformance.requirements import REQUIREMENTS
+from stdmm_conformance.suite.requirements import REQUIREMENTS
 
 
 class RequirementDirective(SphinxDirective):

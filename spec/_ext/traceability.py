@@ -10,9 +10,9 @@ from sphinx.util.typing import ExtensionMetadata
 
 from spec._ext.listing import all_definitions
 from spec._ext.markdown import MarkdownDirective, table
-from stdmm_conformance.coverage import coverage
-from stdmm_conformance.requirements import REQUIREMENTS
-from stdmm_conformance.vectors.suite import SHIPPED, SUITE_VERSION, suite_digest
+from stdmm_conformance.suite.coverage import coverage
+from stdmm_conformance.suite.requirements import REQUIREMENTS
+from stdmm_conformance.suite.versions import SHIPPED, SUITE_VERSION, suite_digest
 
 _coverage = cache(coverage)
 

@@ -6,8 +6,8 @@ from typing import Any
 from sphinx.application import Sphinx
 
 from spec._ext.markdown import MarkdownDirective, table
-from stdmm_conformance.documents import schema
-from stdmm_conformance.offline import memh_layout
+from stdmm_conformance.files.documents import schema
+from stdmm_conformance.running.offline import memh_layout
 
 
 def _codes(values: Any) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from spec._ext.requirement import faults
-from stdmm_conformance.requirements import REQUIREMENTS
+from stdmm_conformance.suite.requirements import REQUIREMENTS
 
 ROOT = Path(__file__).parents[2]
 CLAUSES = sorted(ROOT.glob("spec/[0-9]*.md"))

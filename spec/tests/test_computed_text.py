@@ -10,7 +10,7 @@ from spec._ext.notation import code_of, number, value_of
 from spec._ext.product_examples import EXAMPLES
 from stdmm.core.encoding import decode
 from stdmm.core.formats import BFLOAT16, format_named
-from stdmm_conformance.requirements import REQUIREMENTS
+from stdmm_conformance.suite.requirements import REQUIREMENTS
 
 BIG = 2**24
 INF, NAN = float("inf"), float("nan")

@@ -11,8 +11,7 @@ from typing import Annotated
 import typer
 
 import stdmm
-
-PASSED, WRONG, NOT_CHECKED = 0, 1, 2
+from stdmm_conformance.system.status import NOT_CHECKED, PASSED
 
 
 def _show_version(wanted: bool) -> None:

@@ -11,11 +11,11 @@ from typing import Annotated, Any
 import typer
 
 from stdmm import BlockScaled, InputError, matmul
-from stdmm._arrays import read, resolve_format
-from stdmm._factors import read_factors
-from stdmm.fast.problem import DTYPES
-from stdmm_conformance.tensor_files import is_text, read_tensor
-from stdmm_conformance.tensor_files.limits import checked_shape
+from stdmm.arrays.codes import DTYPES
+from stdmm.arrays.factors import read_factors
+from stdmm.arrays.reading import read, resolve_format
+from stdmm_conformance.files.tensors import is_text, read_tensor
+from stdmm_conformance.files.tensors.limits import checked_shape
 
 
 def _tensor(flag: str, text: str) -> Any:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stdmm_conformance.classes import CLASSES
+from stdmm_conformance.suite.classes import CLASSES
 
 Level = Annotated[str, typer.Option("--level", metavar="L", help="smoke, default or soak.")]
 Profile = Annotated[

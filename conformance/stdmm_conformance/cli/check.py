@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from stdmm_conformance.cli import _suite_options as shared
-from stdmm_conformance.outputs import check_outputs
+from stdmm_conformance.files.outputs import check_outputs
 
 
 def command(
@@ -29,10 +29,10 @@ def command(
     The claim is the one that was exported, unless --class or --capabilities gives another.
     """
     from stdmm_conformance import reports
-    from stdmm_conformance.capabilities import read_claim
-    from stdmm_conformance.offline.bundle import INDEX, read_bundle
-    from stdmm_conformance.run import Run
-    from stdmm_conformance.vectors.suite import SHIPPED, load_suite
+    from stdmm_conformance.running.claims import read_claim
+    from stdmm_conformance.running.offline.bundle import INDEX, read_bundle
+    from stdmm_conformance.running.record import Run
+    from stdmm_conformance.suite.versions import SHIPPED, load_suite
 
     files = reports.Files(json, html, junit)
     check_outputs((json, html, junit), (bundle, bundle / INDEX, *results, capabilities, disclosed))

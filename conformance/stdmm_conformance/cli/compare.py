@@ -26,7 +26,7 @@ def command(
     Tensors are paired by name. The names logits, tokens, experts, scores and answers have a
     meaning. It exits 0 if all bits are equal, and 1 if any differ.
     """
-    from stdmm_conformance.mismatch import report, saved
+    from stdmm_conformance.studies.mismatch import report, saved
 
     # FILE:NAME picks one tensor of a file.
     files = [x for source in (reference, target) for x in (source, source.rpartition(":")[0])]

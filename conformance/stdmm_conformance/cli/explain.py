@@ -28,7 +28,7 @@ def _both(arguments: dict[str, Any], against: str) -> list[dict[str, Any]]:
 
 
 def _first_difference(calls: list[dict[str, Any]]) -> tuple[int, ...] | None:
-    from stdmm._arrays import first_offender, read
+    from stdmm.arrays.reading import first_offender, read
 
     left, right = (read(checked_matmul(call), "d").codes for call in calls)
     differs = left != right

@@ -22,9 +22,9 @@ def command(
     suite: shared.SuiteFolder = None,
 ) -> None:
     """Write the suite's inputs, without the answers, for a machine that cannot run stdmm."""
-    from stdmm_conformance.capabilities import read_claim
-    from stdmm_conformance.offline.bundle import write_bundle
-    from stdmm_conformance.vectors.suite import SHIPPED, load_suite
+    from stdmm_conformance.running.claims import read_claim
+    from stdmm_conformance.running.offline.bundle import write_bundle
+    from stdmm_conformance.suite.versions import SHIPPED, load_suite
 
     claim = read_claim(level, profile, classes, case_ids, capabilities, disclosed)
     written = write_bundle(bundle, form, load_suite(suite or SHIPPED), claim)

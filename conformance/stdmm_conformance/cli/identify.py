@@ -6,17 +6,19 @@ from typing import Annotated
 
 import typer
 
-from stdmm import InputError, _arguments
-from stdmm._atomic import write_atomically
+from stdmm import InputError
+from stdmm.arrays import arguments
 from stdmm.core.operation import PROFILES
-from stdmm_conformance.cli import NOT_CHECKED, PASSED, WRONG
+from stdmm.files import write_atomically
+from stdmm_conformance.files.outputs import check_outputs
 from stdmm_conformance.identify import offline, report, study
 from stdmm_conformance.identify.blackbox import Shape
 from stdmm_conformance.identify.candidates import Source, known_sources
 from stdmm_conformance.identify.setting import Setting, every_setting
-from stdmm_conformance.outputs import check_outputs
-from stdmm_conformance.targets import TARGET_FORMS, open_target
+from stdmm_conformance.system.status import NOT_CHECKED, PASSED, WRONG
 from stdmm_conformance.targets.base import Target, TargetOptions
+from stdmm_conformance.targets.isolation import open_target
+from stdmm_conformance.targets.kinds import TARGET_FORMS
 
 MAX_SIDE = 256
 
@@ -119,7 +121,7 @@ def command(
     if target is not None:
         limits = TargetOptions(timeout)
         check_outputs([toml], [*(models or ()), target.removeprefix("model:")])
-        profile = profile and _arguments.choice(profile, PROFILES, "--profile")
+        profile = profile and arguments.choice(profile, PROFILES, "--profile")
         options = study.Options(sources, profile, _shape(shape), count, seed)
         settings = settings or every_setting(accumulator)
         with open_target(target, limits) as opened:

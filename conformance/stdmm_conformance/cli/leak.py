@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stdmm_conformance.outputs import check_outputs
+from stdmm_conformance.files.outputs import check_outputs
 
 
 def command(
@@ -46,9 +46,9 @@ def command(
     causal product does not, and exits 0 on that outcome. A named target that leaks gives 1.
     """
     from stdmm import InputError
-    from stdmm._atomic import write_atomically
-    from stdmm_conformance.leak import page, stored, study, terminal
-    from stdmm_conformance.leak.findings import Report
+    from stdmm.files import write_atomically
+    from stdmm_conformance.studies.leak import page, stored, study, terminal
+    from stdmm_conformance.studies.leak.findings import Report
 
     check_outputs((json, html), [saved])
     if saved is None:

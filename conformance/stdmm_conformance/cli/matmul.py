@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from stdmm._arrays import read
+from stdmm.arrays.reading import read
 from stdmm_conformance.cli._product import Product, checked_matmul, takes_product
-from stdmm_conformance.tensor_files import check_destination, text, write_tensor
+from stdmm_conformance.files.tensors import check_destination, text, write_tensor
 
 
 @takes_product

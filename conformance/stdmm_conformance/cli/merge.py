@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from stdmm._atomic import write_atomically
+from stdmm.files import write_atomically
 from stdmm_conformance import reports
 from stdmm_conformance.cli import _suite_options as shared
-from stdmm_conformance.outputs import check_outputs
+from stdmm_conformance.files.outputs import check_outputs
 from stdmm_conformance.soak.state import load_soak
-from stdmm_conformance.vectors.suite import SHIPPED, load_suite
+from stdmm_conformance.suite.versions import SHIPPED, load_suite
 
 
 def command(

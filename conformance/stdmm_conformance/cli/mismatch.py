@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-REFERENCE, TARGET, TOKENS, BATCH = "nvidia-hopper", "amd-cdna3", 16, 32
+from stdmm_conformance.studies.mismatch.defaults import BATCH, MODEL, REFERENCE, TARGET, TOKENS
 
 Model = Annotated[
     str, typer.Option(metavar="NAME", help="A causal model on the Hugging Face Hub, or its folder.")
@@ -47,8 +46,8 @@ def command(
 
     It exits 0 once the measurement is made, whatever it finds.
     """
-    from stdmm_conformance.extras import require_extra
-    from stdmm_conformance.mismatch import inputs, report
+    from stdmm_conformance.studies.mismatch import inputs, report
+    from stdmm_conformance.system.extras import require_extra
 
     report.check_destinations(json, html, (prompts, task, saved, reference, target))
     if saved is not None:
@@ -57,8 +56,8 @@ def command(
     texts = inputs.read_prompts(prompts or inputs.PROMPTS)[:limit]
     questions = inputs.read_questions(task or inputs.QUESTIONS)[:limit]
     require_extra("torch", "stdmm mismatch", "torch", "transformers")
-    from stdmm_conformance.mismatch.language_model import Side, load
-    from stdmm_conformance.mismatch.measuring import Workload, measure
+    from stdmm_conformance.studies.mismatch.language_model import Side, load
+    from stdmm_conformance.studies.mismatch.measuring import Workload, measure
 
     sides = Side(reference), Side(target)
     typer.echo(f"loading {model}", err=True)

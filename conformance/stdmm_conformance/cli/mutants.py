@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from stdmm import InputError
-from stdmm_conformance.cli import PASSED, WRONG
+from stdmm_conformance.system.status import PASSED, WRONG
 
 
 def command(

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from stdmm import InputError
-from stdmm_conformance.cli import NOT_CHECKED, WRONG
-from stdmm_conformance.extras import require_extra
+from stdmm_conformance.system.extras import require_extra
+from stdmm_conformance.system.status import NOT_CHECKED, WRONG
 from stdmm_proofs.registry import THEOREMS, Theorem
 
 _MOST_DEFAULT_JOBS = 8

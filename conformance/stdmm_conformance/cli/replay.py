@@ -8,8 +8,8 @@ import typer
 from stdmm import InputError, load_model
 from stdmm.devices import Model
 from stdmm.devices.loading import named_model
-from stdmm_conformance.captures import Replay, read_capture, replay
-from stdmm_conformance.cli import NOT_CHECKED, WRONG
+from stdmm_conformance.hardware.captures import Replay, read_capture, replay
+from stdmm_conformance.system.status import NOT_CHECKED, WRONG
 
 SHOWN_MISMATCHES = 5
 

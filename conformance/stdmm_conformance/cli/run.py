@@ -7,18 +7,19 @@ import typer
 
 from stdmm import InputError
 from stdmm_conformance import reports
-from stdmm_conformance.capabilities import read_claim
 from stdmm_conformance.cli import _suite_options as shared
-from stdmm_conformance.interruption import Interruption
-from stdmm_conformance.outputs import check_outputs
+from stdmm_conformance.files.outputs import check_outputs
 from stdmm_conformance.reports.terminal import with_progress
-from stdmm_conformance.run import Run
-from stdmm_conformance.runner import run_cases
-from stdmm_conformance.soak.running import open_soak, parse_shard, run_soak
-from stdmm_conformance.targets import TARGET_FORMS, open_target
+from stdmm_conformance.running.claims import read_claim
+from stdmm_conformance.running.record import Run
+from stdmm_conformance.running.runner import run_cases
+from stdmm_conformance.soak.shard import open_soak, parse_shard, run_soak
+from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.versions import SHIPPED, load_suite
+from stdmm_conformance.system.interruption import Interruption
 from stdmm_conformance.targets.base import Target, TargetOptions
-from stdmm_conformance.vectors.case import Case
-from stdmm_conformance.vectors.suite import SHIPPED, load_suite
+from stdmm_conformance.targets.isolation import open_target
+from stdmm_conformance.targets.kinds import TARGET_FORMS
 
 
 def _run_listed(run: Run, target: Target, cases: list[Case], fail_fast: bool) -> None:

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from stdmm_conformance.cli import NOT_CHECKED, WRONG
 from stdmm_conformance.identify import report, shipped
 from stdmm_conformance.identify.candidates import arithmetic_of, result_of, source_named
 from stdmm_conformance.identify.separating import separating_input
 from stdmm_conformance.identify.setting import ACCUMULATORS, Setting, every_setting
+from stdmm_conformance.system.status import NOT_CHECKED, WRONG
 
 _MODEL = "A profile, a device, or its TOML file."
 _REASONS = {

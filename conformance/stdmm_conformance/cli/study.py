@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from stdmm_conformance.cli.mismatch import MODEL, Model
-from stdmm_conformance.studies import STUDIES
+from stdmm_conformance.cli.mismatch import Model
+from stdmm_conformance.studies.experiments import STUDIES
+from stdmm_conformance.studies.mismatch.defaults import MODEL
 
 
 def command(
@@ -23,9 +24,9 @@ def command(
     quick: Annotated[bool, typer.Option("--quick", help="Tiny samples, to see it run.")] = False,
 ) -> None:
     """Run the manual's experiments on a language model, and print their tables."""
-    from stdmm._arguments import choice
-    from stdmm_conformance.extras import require_extra
+    from stdmm.arrays.arguments import choice
     from stdmm_conformance.studies.results import read_page, write_into
+    from stdmm_conformance.system.extras import require_extra
 
     chosen = list(dict.fromkeys(choice(name, STUDIES, "the study") for name in names or STUDIES))
     if page is not None:
@@ -36,7 +37,7 @@ def command(
     bench = Bench(model, quick)
     for name in chosen:
         typer.echo(f"running {name}", err=True)
-        result = importlib.import_module(f"stdmm_conformance.studies.{name}").run(bench)
+        result = importlib.import_module(f"stdmm_conformance.studies.experiments.{name}").run(bench)
         print(f"## {name}\n\n{result.text}\n", flush=True)
         if page is not None:
             write_into(page, name, result)

@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from stdmm_conformance import reports
-from stdmm_conformance.cli import NOT_CHECKED, WRONG
 from stdmm_conformance.cli import _suite_options as shared
-from stdmm_conformance.outputs import check_outputs
-from stdmm_conformance.reports.results import recheck
-from stdmm_conformance.runner import printable
-from stdmm_conformance.vectors.suite import SHIPPED, load_suite
-from stdmm_conformance.verdict import INCOMPLETE
+from stdmm_conformance.files.outputs import check_outputs
+from stdmm_conformance.files.text import printable
+from stdmm_conformance.running.results import recheck
+from stdmm_conformance.running.verdict import INCOMPLETE
+from stdmm_conformance.suite.versions import SHIPPED, load_suite
+from stdmm_conformance.system.status import NOT_CHECKED, WRONG
 
 
 def command(

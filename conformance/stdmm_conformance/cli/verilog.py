@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stdmm._atomic import write_atomically
+from stdmm.files import write_atomically
 
 
 def command(

@@ -9,7 +9,7 @@ from stdmm.core.operands import Operand
 from stdmm.core.values import FINITE, Value, floor_log2, is_zero, total
 from stdmm_conformance.explain.notation import approximately, exactly
 from stdmm_conformance.explain.steps import Section, Step, Trace, change, same, span_text
-from stdmm_conformance.tensor_files.numbers import hex_code
+from stdmm_conformance.files.tensors.numbers import hex_code
 
 _MOST_ROWS = 8
 _MOST_SECTIONS = 4

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 import stdmm
-from stdmm import _reference
-from stdmm._arrays import read
-from stdmm._factors import Factors, read_factors
-from stdmm._request import build_problem
+from stdmm.arrays.codes import code_dtype
+from stdmm.arrays.factors import Factors, read_factors
+from stdmm.arrays.reading import read
 from stdmm.core import exact, operation
 from stdmm.core.encoding import decode
 from stdmm.core.formats import INT32
 from stdmm.core.operands import Operand
 from stdmm.core.values import ONE, ZERO, Value, is_zero, total
 from stdmm.devices.specials import from_code, to_code
-from stdmm.fast.problem import Problem, code_dtype
+from stdmm.engines import reference
+from stdmm.engines.problem import Problem
+from stdmm.ops.request import build_problem
 from stdmm_conformance.explain.models import model_sections
 from stdmm_conformance.explain.profiles import blocked_sections, exact_sections
 from stdmm_conformance.explain.steps import Section, Step, Trace, segments, span_text
@@ -69,11 +70,11 @@ def _epilogue_inputs(problem: Problem, at: Index, a: Operand, b: Operand) -> lis
         if side.tensor_scale_code is not None
     }
     if problem.alpha is not None:
-        inputs["alpha"] = _reference.value_at(problem.alpha, at, ONE)
+        inputs["alpha"] = reference.value_at(problem.alpha, at, ONE)
     if problem.bias is not None and is_zero(problem.beta):
         inputs["beta, so the bias is not read"] = problem.beta
     elif problem.bias is not None:
-        inputs |= {"beta": problem.beta, "bias": _reference.value_at(problem.bias, at, ZERO)}
+        inputs |= {"beta": problem.beta, "bias": reference.value_at(problem.bias, at, ZERO)}
     return [Step("epilogue", text, [value]) for text, value in inputs.items()]
 
 
@@ -101,7 +102,7 @@ def _vector(side: Operand) -> tuple[Any, str | None]:
 
 def _library_code(problem: Problem, at: Index, options: dict[str, Any]) -> int:
     """What `stdmm.matmul` gives for this row and column, which is all that the element reads."""
-    (a, a_format), (b, b_format) = map(_vector, _reference.operands(problem, at))
+    (a, a_format), (b, b_format) = map(_vector, reference.operands(problem, at))
     arrays = {"c": problem.c, "alpha": problem.alpha, "bias": problem.bias}
     own: dict[str, Any] = {
         name: array.typed()[at] for name, array in arrays.items() if array is not None
@@ -127,17 +128,17 @@ def trace_element(
     index = _checked_index(index, factors)
     flat = np.ravel_multi_index(index, factors.user_shape) if index else 0
     at = tuple(map(int, np.unravel_index(flat, factors.shape)))
-    row, column = _reference.operands(problem, at)
+    row, column = reference.operands(problem, at)
     attributes = problem.attributes
 
-    addend = _reference.value_at(problem.c, at, ZERO)
+    addend = reference.value_at(problem.c, at, ZERO)
     if problem.c is not None and problem.instruction is not None:
         addend = from_code(int(problem.c.codes[at]), problem.c.format)
     sections, steps = _sum(problem, row, column, addend)
     x = steps[-1].values[0]
 
-    alpha = operation.with_tensor_scales(_reference.value_at(problem.alpha, at, ONE), row, column)
-    bias = None if problem.bias is None else _reference.value_at(problem.bias, at, ZERO)
+    alpha = operation.with_tensor_scales(reference.value_at(problem.alpha, at, ONE), row, column)
+    bias = None if problem.bias is None else reference.value_at(problem.bias, at, ZERO)
     y = operation.epilogue(x, alpha, problem.beta, bias)
     if inputs := _epilogue_inputs(problem, at, row, column):
         steps += [*inputs, Step("epilogue", "the epilogue, exactly", [y])]

@@ -7,10 +7,10 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
-from stdmm._atomic import write_atomically
+from stdmm.files import write_atomically
 from stdmm_conformance.generators import families
-from stdmm_conformance.vectors.storage import vector_file
-from stdmm_conformance.vectors.suite import MANIFEST, SHIPPED, manifest_text
+from stdmm_conformance.suite.storage import vector_file
+from stdmm_conformance.suite.versions import MANIFEST, SHIPPED, manifest_text
 
 # These come first because their failures are the easiest to read.
 _LEADING = ("field", "examples")

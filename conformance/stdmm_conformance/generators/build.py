@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from stdmm._arrays import exactly
+from stdmm.arrays.codes import Encoded, code_dtype
+from stdmm.arrays.reading import exactly
 from stdmm.core.formats import BINARY32, BINARY64, INT32, Format, format_named
 from stdmm.core.scaling import ScaledFormat, scaled_format_named
-from stdmm.fast.problem import Encoded, code_dtype
-from stdmm_conformance.question import Question, Tensor, default_result
+from stdmm_conformance.operations.drawing import random_words
+from stdmm_conformance.operations.question import Question, Tensor, default_result
+from stdmm_conformance.suite.case import Case
 from stdmm_conformance.targets.reference import REFERENCE
-from stdmm_conformance.vectors.case import Case
 
 
 def _format(format: Format | str) -> Format:
@@ -33,11 +34,6 @@ def codes(words: Any, format: Format | str) -> Tensor:
     """These encodings. A flat list is one row."""
     format = _format(format)
     return Tensor(np.atleast_2d(np.array(words, code_dtype(format))), format)
-
-
-def random_words(words: Any, width: int) -> Tensor:
-    """R for stochastic rounding, as the codes of a format that is wide enough."""
-    return codes(words, INT32 if width <= 32 else BINARY64)
 
 
 def transposed(tensor: Tensor) -> Tensor:

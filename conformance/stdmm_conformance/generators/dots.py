@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.encoding import encode, is_representable
 from stdmm.core.formats import Format
 from stdmm.core.values import ZERO, Value, finite, multiply
-from stdmm.fast.problem import Array, code_dtype
 from stdmm_conformance.generators.build import case
 from stdmm_conformance.generators.pairs import Pair, Term, in_profiles
-from stdmm_conformance.question import Question, Tensor
-from stdmm_conformance.vectors.case import Case
+from stdmm_conformance.operations.question import Question, Tensor
+from stdmm_conformance.suite.case import Case
 
 MAX_COLUMNS = 3
 

@@ -8,11 +8,11 @@ import numpy as np
 from stdmm.core.encoding import encode
 from stdmm.core.formats import Format
 from stdmm.core.values import finite
-from stdmm_conformance.generators.drawing import Shape, top_exponent
 from stdmm_conformance.generators.pairs import Pair
-from stdmm_conformance.question import Question, Tensor
-from stdmm_conformance.vectors.recipes import patterned, seeded
-from stdmm_conformance.vectors.splitmix import Stream
+from stdmm_conformance.operations.drawing import Shape, top_exponent
+from stdmm_conformance.operations.question import Question, Tensor
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.recipes import patterned, seeded
 
 Size = tuple[int, int, int]
 """M, N and K."""

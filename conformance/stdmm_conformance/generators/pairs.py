@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.blocked import accumulator_format, block_length
 from stdmm.core.encoding import encode
 from stdmm.core.formats import FORMATS, Format
@@ -13,10 +14,9 @@ from stdmm.core.operation import PROFILES
 from stdmm.core.rounding import round_to
 from stdmm.core.scaling import ScaledFormat, scaled_format_named
 from stdmm.core.values import Value, finite
-from stdmm.fast.problem import Array, code_dtype
 from stdmm_conformance.generators.build import Scaled, matmul
-from stdmm_conformance.generators.drawing import top_exponent
-from stdmm_conformance.question import Question, Tensor
+from stdmm_conformance.operations.drawing import top_exponent
+from stdmm_conformance.operations.question import Question, Tensor
 
 Term = tuple[Value, Value]
 

@@ -8,11 +8,11 @@ import numpy as np
 import typer
 
 import stdmm
-from stdmm._atomic import write_atomically
+from stdmm.arrays.codes import Array
 from stdmm.core.scaling import SCALED_FORMATS
 from stdmm.devices import Model, catalogue
-from stdmm.fast.problem import Array
-from stdmm_conformance.extras import require_extra
+from stdmm.files import write_atomically
+from stdmm_conformance.system.extras import require_extra
 
 # Each is a multiple of every instruction's length, so one chain can be continued to the next.
 LENGTHS = (64, 128, 256, 512, 1024, 2048, 4096)

@@ -12,9 +12,9 @@ from stdmm import InputError, load_model
 from stdmm.core.formats import BFLOAT16, BINARY32
 from stdmm.core.operands import Operand
 from stdmm.devices import Model, dot_code
-from stdmm_conformance.cli import NOT_CHECKED, WRONG
 from stdmm_conformance.hardware.cpu import MODES, CpuProgram, cpu_name
 from stdmm_conformance.hardware.inputs import hard_dots
+from stdmm_conformance.system.status import NOT_CHECKED, WRONG
 
 BATCH = 100_000
 SHOWN = 10

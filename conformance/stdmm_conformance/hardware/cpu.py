@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stdmm import InputError
-from stdmm.fast.problem import Array
+from stdmm.arrays.codes import Array
+from stdmm_conformance.files.harness import HARNESS
 from stdmm_conformance.hardware.inputs import Dots
-from stdmm_conformance.harness_files import HARNESS
 
 _UNSUPPORTED = 3
 _MACHINES = {"x86": ("x86_64", "amd64"), "arm": ("aarch64", "arm64")}

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.formats import Format
-from stdmm.fast.problem import Array, code_dtype
 
 
 class Dots(NamedTuple):

@@ -9,8 +9,8 @@ import io
 import numpy as np
 
 import stdmm
-from stdmm._atomic import write_atomically
-from stdmm_conformance.extras import require_extra
+from stdmm.files import write_atomically
+from stdmm_conformance.system.extras import require_extra
 
 LENGTH = 4096
 STANDARD = {"exact": "stdmm exact", "blocked": "stdmm blocked"}

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stdmm.arrays.codes import Array
 from stdmm.core.formats import BFLOAT16, BINARY16, FLOATING_RESULTS
 from stdmm.core.operation import PROFILES
-from stdmm.fast.problem import Array
 from stdmm_conformance.identify import probes
 from stdmm_conformance.identify.setting import Batch, Dot, Setting
-from stdmm_conformance.question import Question, Tensor
+from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.targets.base import Target, TargetError, TargetLostError
 
 LIBRARY_LENGTH = 32

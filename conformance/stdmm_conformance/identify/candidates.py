@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from stdmm import _engines, devices, load_model
-from stdmm._arrays import exactly
+from stdmm import devices, load_model
+from stdmm.arrays.codes import Array, Encoded, Factor
+from stdmm.arrays.reading import exactly
 from stdmm.core import operation
 from stdmm.core.encoding import decode
 from stdmm.core.errors import UnsupportedError
 from stdmm.core.operation import PROFILES, Attributes
 from stdmm.core.values import ONE
 from stdmm.devices import Instruction, Model
-from stdmm.fast.problem import Array, Encoded, Factor, Problem
+from stdmm.engines import dispatch
+from stdmm.engines.problem import Problem
 from stdmm_conformance.identify.setting import Batch, Dot, Setting
 
 Source = Model | str
@@ -92,12 +94,12 @@ def product_of(arithmetic: Arithmetic, setting: Setting, a: Factor, b: Factor, c
     rule, name = (None, arithmetic) if isinstance(arithmetic, str) else (arithmetic, "model")
     attributes = Attributes(name, setting.result)
     problem = Problem(a, b, c.codes.shape, attributes, c, None, ONE, None, rule)
-    return _engines.matmul(problem, "auto")
+    return dispatch.matmul(problem, "auto")
 
 
 def is_quick(arithmetic: Arithmetic, setting: Setting) -> bool:
     """Whether a fast engine covers it. The reference is about a hundred times slower."""
-    from stdmm.fast import device_chains, device_steps
+    from stdmm.engines.cpu import device_chains, device_steps
 
     sides = (device_steps.Side(*side) for side in (setting.a, setting.b))
     return isinstance(arithmetic, str) or device_chains.program(arithmetic, *sides) is not None

@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 from numpy.random import Generator
 
+from stdmm.arrays.codes import Encoded
 from stdmm.devices import Instruction
-from stdmm.fast.problem import Encoded
 from stdmm_conformance.identify import probes
 from stdmm_conformance.identify.blackbox import BlackBox
 from stdmm_conformance.identify.candidates import cost_of, plain_instruction, result_of

@@ -15,10 +15,10 @@ from numpy.random import Generator
 from stdmm.core.formats import FORMATS
 from stdmm.devices import Instruction
 from stdmm.devices.instruction import FLUSHES
-from stdmm_conformance.generators.drawing import top_exponent
 from stdmm_conformance.identify import moves, probes
 from stdmm_conformance.identify.candidates import is_quick, result_of, results_of
 from stdmm_conformance.identify.setting import Batch, Dot, Setting
+from stdmm_conformance.operations.drawing import top_exponent
 
 _LABELS = ("accumulator", "evidence")
 _CUTS = {"cut": "alignment_bits"} | {

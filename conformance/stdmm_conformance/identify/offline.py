@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stdmm import InputError
-from stdmm._arrays import read
-from stdmm._factors import read_factors
+from stdmm.arrays.codes import Array, Encoded, Factor, code_dtype
+from stdmm.arrays.factors import read_factors
+from stdmm.arrays.reading import read
 from stdmm.core.formats import FLOATING_RESULTS, Format
-from stdmm.fast.problem import Array, Encoded, Factor, code_dtype
-from stdmm_conformance.captures import read_capture
+from stdmm_conformance.files.tensors import read_tensors, write_tensors
+from stdmm_conformance.hardware.captures import read_capture
 from stdmm_conformance.identify.candidates import (
     Arithmetic,
     Source,
@@ -23,7 +24,6 @@ from stdmm_conformance.identify.candidates import (
 from stdmm_conformance.identify.report import wrapped
 from stdmm_conformance.identify.setting import Batch, Setting, Side
 from stdmm_conformance.identify.shipped import stored_inputs
-from stdmm_conformance.tensor_files import read_tensors, write_tensors
 
 MAX_PRODUCTS = 1 << 28
 _TILE = 16

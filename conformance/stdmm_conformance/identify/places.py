@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from stdmm.fast.problem import Array
+from stdmm.arrays.codes import Array
 from stdmm_conformance.identify import probes
 from stdmm_conformance.identify.blackbox import LIBRARY_LENGTH, BlackBox, Part
 

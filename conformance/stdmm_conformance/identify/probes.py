@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from stdmm.arrays.codes import Array, Encoded
 from stdmm.core.formats import Format
 from stdmm.devices import Instruction
-from stdmm.fast.problem import Array, Encoded
-from stdmm_conformance.generators.drawing import top_exponent
 from stdmm_conformance.hardware.inputs import hard_dots
 from stdmm_conformance.identify.setting import Batch, Setting, Side, to_codes
+from stdmm_conformance.operations.drawing import top_exponent
 
 # The size of c, and then of four products. T: at the top. X: cancels the first product.
 # H: about half the result's last place. B: below that. A: anywhere. 0: zero.

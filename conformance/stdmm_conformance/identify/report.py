@@ -8,6 +8,7 @@ from stdmm.core.formats import Format
 from stdmm.devices import Instruction
 from stdmm.devices.model import settings
 from stdmm_conformance.explain.notation import exactly
+from stdmm_conformance.files.text import printable
 from stdmm_conformance.identify.candidates import Source, result_of
 from stdmm_conformance.identify.setting import Dot, Setting
 from stdmm_conformance.identify.shipped import hexadecimal
@@ -19,7 +20,7 @@ _LABELS = ("name", "operands", "mixed", "evidence")
 
 def wrapped(text: str, indent: int = 0) -> str:
     """One paragraph, with anything that a terminal would obey made harmless."""
-    text, margin = "".join(x if x.isprintable() else " " for x in text), " " * indent
+    text, margin = printable(text, None), " " * indent
     return textwrap.fill(
         text, 100, initial_indent=margin, subsequent_indent=margin + "  ", break_on_hyphens=False
     )

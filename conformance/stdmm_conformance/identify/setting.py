@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from stdmm import InputError
-from stdmm._arrays import resolve_format
+from stdmm.arrays.codes import Array, code_dtype
+from stdmm.arrays.reading import resolve_format
 from stdmm.core.blocked import accumulator_format
 from stdmm.core.formats import Format
 from stdmm.core.operands import Operand
 from stdmm.core.scaling import SCALED_FORMATS, ScaledFormat
 from stdmm.core.values import Value
 from stdmm.devices.instruction import OPERAND_NAMES
-from stdmm.fast.problem import Array, code_dtype
-from stdmm_conformance.generators.drawing import top_exponent
+from stdmm_conformance.operations.drawing import top_exponent
 
 ACCUMULATORS = ("binary32", "binary16", "bfloat16", "binary64")
 

@@ -10,9 +10,9 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from stdmm._atomic import write_atomically
 from stdmm.core.operands import Operand
-from stdmm_conformance import documents
+from stdmm.files import write_atomically
+from stdmm_conformance.files import documents
 from stdmm_conformance.identify.candidates import (
     Source,
     arithmetic_of,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from stdmm.devices import Instruction, Model
+from stdmm_conformance.files.text import printable
 from stdmm_conformance.identify import places, probes
 from stdmm_conformance.identify.blackbox import BlackBox, Observation, Shape, open_box
 from stdmm_conformance.identify.candidates import (
@@ -160,7 +161,6 @@ def candidate_model(findings: list[Finding], target_name: str) -> Model | None:
                     f"{label}: NOT CONFIRMED. {own.differing:,} of {own.compared:,} results differ."
                 )
             unconfirmed += [f"{label}: {text}" for text in caveats(finding.box)]
-    shown = "".join(x if x.isprintable() else "?" for x in target_name[:200])
-    title = f"What stdmm identify found of {shown}"
+    title = f"What stdmm identify found of {printable(target_name, 200)}"
     notes = {"basis": tuple(basis), "unconfirmed": tuple(unconfirmed)}
     return Model("candidate", tuple(rules), title, **notes) if rules else None

@@ -8,7 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
-from stdmm.fast.problem import Encoded
+from stdmm.arrays.codes import Encoded
 from stdmm_conformance.identify import probes
 from stdmm_conformance.identify.blackbox import BlackBox
 

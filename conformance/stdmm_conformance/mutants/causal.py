@@ -10,7 +10,7 @@ import stdmm
 from stdmm_conformance.mutants.mutant import ANY, BOTH, Mutant
 from stdmm_conformance.mutants.quantizers import QUANTIZED
 from stdmm_conformance.mutants.steps import with_attributes, with_codes
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.targets.base import answer_from_result
 from stdmm_conformance.targets.reference import REFERENCE
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from stdmm.arrays.codes import code_dtype
 from stdmm.core import rounding
 from stdmm.core.encoding import decode, largest
 from stdmm.core.formats import BINARY32, BINARY64, E8M0, FORMATS, Format
 from stdmm.core.rounding import Rounding, Stochastic, round_to
 from stdmm.core.values import FINITE, INFINITE, Value, floor_log2
-from stdmm.fast.problem import code_dtype
 from stdmm_conformance.mutants.mutant import ANY, Mutant, Need, pairs_of
 from stdmm_conformance.mutants.steps import flushed, to_bits
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
 
 _DESTINATIONS = pairs_of(name for name, x in FORMATS.items() if x not in (E8M0, BINARY64))
 Converter = Callable[[Value, Format, Rounding, bool], int]

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from stdmm.devices import Model, catalogue
-from stdmm_conformance.disclosure import model_answer
 from stdmm_conformance.generators.pairs import Pair
 from stdmm_conformance.mutants.mutant import Mutant, Need
+from stdmm_conformance.running.disclosure import model_answer
 
 
 def _has_instruction(model: Model, pair: Pair) -> bool:

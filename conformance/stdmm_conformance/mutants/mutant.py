@@ -7,9 +7,9 @@ from typing import NamedTuple
 from stdmm.core.encoding import largest
 from stdmm.core.formats import INTEGERS, WIDE
 from stdmm.core.values import finite, floor_log2, multiply
-from stdmm_conformance.generators.drawing import special_codes
 from stdmm_conformance.generators.pairs import PRINCIPAL, Pair
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.drawing import special_codes
+from stdmm_conformance.operations.question import Answer, Question
 
 BOTH, EXACT, BLOCKED = ("exact", "blocked"), ("exact",), ("blocked",)
 

@@ -18,11 +18,11 @@ from stdmm.core.values import (
     infinity,
     multiply,
 )
-from stdmm_conformance.generators.drawing import top_exponent
 from stdmm_conformance.mutants import mutant as need
 from stdmm_conformance.mutants.mutant import EVERY_PAIR, INTEGER_PAIRS, Mutant, Need
 from stdmm_conformance.mutants.steps import flushed, to_bits, with_codes, wrong
-from stdmm_conformance.question import Question
+from stdmm_conformance.operations.drawing import top_exponent
+from stdmm_conformance.operations.question import Question
 
 _SIGNED = Need("two's complement", lambda pair: any(f.twos_complement for f in pair.formats))
 _NOT_IEEE = Need(

@@ -18,7 +18,7 @@ from stdmm_conformance.mutants.steps import (
     with_attributes,
     wrong,
 )
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
 
 _library, _further = partial(wrong, scope=LIBRARY), partial(wrong, scope=ANY)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import stdmm
+from stdmm.arrays.codes import to_float
 from stdmm.core import quantization, rounding
 from stdmm.core.encoding import decode, encode
 from stdmm.core.formats import BINARY32, BINARY64, Format
@@ -26,11 +27,10 @@ from stdmm.core.values import (
     is_zero,
     multiply,
 )
-from stdmm.fast.problem import to_float
 from stdmm_conformance.mutants.conversion import rounding_at
 from stdmm_conformance.mutants.mutant import ANY, Mutant, Need, pairs_of
 from stdmm_conformance.mutants.steps import to_bits
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.targets.reference import REFERENCE
 
 QUANTIZED = pairs_of(SCALED_FORMATS)

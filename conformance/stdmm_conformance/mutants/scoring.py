@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from stdmm_conformance.classes import classes_of
-from stdmm_conformance.judge import compare
 from stdmm_conformance.mutants import all_mutants
 from stdmm_conformance.mutants.mutant import ANY, UNIT, Mutant
-from stdmm_conformance.question import Question
-from stdmm_conformance.vectors.case import Case
-from stdmm_conformance.vectors.suite import load_suite
+from stdmm_conformance.operations.question import Question
+from stdmm_conformance.running.judge import compare
+from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.classes import classes_of
+from stdmm_conformance.suite.versions import load_suite
 
 Place = tuple[str, str | None, str, str]
 """An operation, a profile and two formats."""

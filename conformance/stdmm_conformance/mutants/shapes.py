@@ -6,13 +6,13 @@ from functools import partial, reduce
 
 import numpy as np
 
+from stdmm.arrays.codes import Array
 from stdmm.core.operands import pieces
 from stdmm.core.rounding import round_to
 from stdmm.core.values import Value, add
-from stdmm.fast.problem import Array
 from stdmm_conformance.mutants.mutant import BLOCKED, EVERY_PAIR, EXACT, Mutant
 from stdmm_conformance.mutants.steps import Job, Values, with_codes, wrong
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.targets.reference import REFERENCE
 
 _shaped = partial(wrong, requirement="OP-ELEMENT")

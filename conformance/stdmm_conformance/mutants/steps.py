@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stdmm.arrays.codes import code_dtype
 from stdmm.core import blocked, operation
 from stdmm.core.encoding import decode
 from stdmm.core.formats import INT32, WIDE, Format
@@ -14,9 +15,8 @@ from stdmm.core.operands import as_scale, pieces
 from stdmm.core.rounding import project, round_to, round_unbounded
 from stdmm.core.scaling import ScaledFormat, scaled_format_named
 from stdmm.core.values import FINITE, ONE, ZERO, Value, finite, floor_log2, multiply, total
-from stdmm.fast.problem import code_dtype
 from stdmm_conformance.mutants.mutant import BLOCKED, Mutant
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
 
 Values = Sequence[Value]
 

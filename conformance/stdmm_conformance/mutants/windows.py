@@ -14,10 +14,10 @@ from stdmm.core.values import (
     total,
     whole_units,
 )
-from stdmm_conformance.generators.drawing import top_exponent
 from stdmm_conformance.mutants import mutant as need
 from stdmm_conformance.mutants.mutant import Mutant, Need, span
 from stdmm_conformance.mutants.steps import Job, Values, cut_to, to_bits, wrong_in_blocked
+from stdmm_conformance.operations.drawing import top_exponent
 
 _CUTS = (need.NARROW, span(34))
 _BELOW_SUBNORMAL = Need(

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from stdmm._atomic import write_atomically
-from stdmm_conformance.findings import findings
-from stdmm_conformance.reports import junit, page, results, terminal
-from stdmm_conformance.run import Run
+from stdmm.files import write_atomically
+from stdmm_conformance.diagnosis.findings import findings
+from stdmm_conformance.reports import junit, page, terminal
+from stdmm_conformance.running import results
+from stdmm_conformance.running.record import Run
+from stdmm_conformance.running.verdict import Verdict, judge_run
 from stdmm_conformance.targets.base import Target
-from stdmm_conformance.verdict import Verdict, judge_run
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from stdmm_conformance.files.text import printable
 from stdmm_conformance.reports import wording
-from stdmm_conformance.run import Run
-from stdmm_conformance.runner import FAILED, UNSUPPORTED, printable
-from stdmm_conformance.verdict import Verdict
+from stdmm_conformance.running.record import Run
+from stdmm_conformance.running.runner import FAILED, UNSUPPORTED
+from stdmm_conformance.running.verdict import Verdict
 
 
 def _add_outcomes(suite: Element, run: Run) -> None:

@@ -1,13 +1,13 @@
 """A run as one self-contained web page."""
 
 import stdmm
-from stdmm_conformance.findings import Finding
+from stdmm_conformance.diagnosis.findings import Finding
+from stdmm_conformance.files.text import printable
 from stdmm_conformance.reports import wording
-from stdmm_conformance.requirements import REQUIREMENTS
-from stdmm_conformance.run import Run
-from stdmm_conformance.runner import printable
-from stdmm_conformance.tally import ULP_BINS
-from stdmm_conformance.verdict import Verdict
+from stdmm_conformance.running.record import Run
+from stdmm_conformance.running.tally import ULP_BINS
+from stdmm_conformance.running.verdict import Verdict
+from stdmm_conformance.suite.requirements import REQUIREMENTS
 
 
 def page_text(run: Run, verdict: Verdict, findings: list[Finding]) -> str:

@@ -10,11 +10,12 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Column, Table
 
-from stdmm_conformance.findings import Finding
+from stdmm_conformance.diagnosis.findings import Finding
+from stdmm_conformance.files.text import printable
 from stdmm_conformance.reports import wording
-from stdmm_conformance.run import Run
-from stdmm_conformance.runner import UNSUPPORTED, printable
-from stdmm_conformance.verdict import Verdict
+from stdmm_conformance.running.record import Run
+from stdmm_conformance.running.runner import UNSUPPORTED
+from stdmm_conformance.running.verdict import Verdict
 
 Item = TypeVar("Item")
 

@@ -6,15 +6,16 @@ from itertools import groupby
 
 import numpy as np
 
+from stdmm.arrays.codes import Encoded, code_dtype
 from stdmm.core.formats import Format
-from stdmm.fast.problem import Encoded, code_dtype
-from stdmm_conformance.classes import CLASSES
-from stdmm_conformance.question import OPERATIONS, Tensor
-from stdmm_conformance.run import Run
-from stdmm_conformance.runner import Outcome, printable
-from stdmm_conformance.shrinking import one_element
-from stdmm_conformance.tally import FURTHER, Counts, Group
-from stdmm_conformance.vectors.hexadecimal import digits
+from stdmm_conformance.diagnosis.shrinking import one_element
+from stdmm_conformance.files.text import printable
+from stdmm_conformance.operations.question import OPERATIONS, Tensor
+from stdmm_conformance.running.record import Run
+from stdmm_conformance.running.runner import Outcome
+from stdmm_conformance.running.tally import FURTHER, Counts, Group
+from stdmm_conformance.suite.classes import CLASSES
+from stdmm_conformance.suite.hexadecimal import digits
 
 MAX_SHOWN = 12
 _SCOPES = (*CLASSES, FURTHER, *OPERATIONS)

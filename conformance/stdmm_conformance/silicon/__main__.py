@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from stdmm import InputError
-from stdmm._atomic import write_atomically
-from stdmm_conformance.cli import NOT_CHECKED, WRONG
-from stdmm_conformance.extras import require_extra
+from stdmm.files import write_atomically
+from stdmm_conformance.system.extras import require_extra
+from stdmm_conformance.system.status import NOT_CHECKED, WRONG
 
 DATA, PLOT = Path("docs/hardware-cost.json"), Path("docs/images/hardware-cost.png")
 PAGES = Path("docs/hardware.md"), Path("spec/annex-rationale.md")

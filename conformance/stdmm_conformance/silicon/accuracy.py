@@ -7,8 +7,8 @@ import numpy as np
 
 import stdmm
 from stdmm import InputError
+from stdmm.arrays.codes import Array
 from stdmm.devices import Model
-from stdmm.fast.problem import Array
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _TOKENS, _OUTPUTS = 16, 32

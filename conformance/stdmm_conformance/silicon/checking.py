@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import stdmm
+from stdmm.arrays.codes import Array
 from stdmm.core.formats import BINARY32, E8M0, Format
 from stdmm.core.scaling import ScaledFormat
 from stdmm.devices import Model
-from stdmm.fast.problem import Array
 from stdmm_conformance.hardware.inputs import hard_dots
 from stdmm_rtl.operands import SCALE_BIAS, Operands
 from stdmm_rtl.simulation import Simulator, Vectors

@@ -1,14 +1,14 @@
 """Soak case number n, which depends only on n, the seed, the suite and the selection."""
 
 import stdmm
-from stdmm_conformance.generators.hostile import STYLES, Kind, draw
-from stdmm_conformance.question import OPERATIONS
-from stdmm_conformance.selection import Selection
-from stdmm_conformance.tally import Group, groups_of
+from stdmm_conformance.operations.hostile import STYLES, Kind, draw
+from stdmm_conformance.operations.question import OPERATIONS
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.running.tally import Group, groups_of
+from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.selection import Selection
+from stdmm_conformance.suite.versions import Suite
 from stdmm_conformance.targets.base import FunctionTarget
-from stdmm_conformance.vectors.case import Case
-from stdmm_conformance.vectors.splitmix import Stream
-from stdmm_conformance.vectors.suite import Suite
 
 _FAST = FunctionTarget({name: getattr(stdmm, name) for name in OPERATIONS})
 _REQUIREMENTS = {

@@ -6,18 +6,18 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from stdmm import InputError
-from stdmm_conformance import documents
-from stdmm_conformance.reports.results import (
+from stdmm_conformance.files import documents
+from stdmm_conformance.running.record import Run
+from stdmm_conformance.running.results import (
     header_to_json,
     outcome_from_json,
     outcome_to_json,
     run_from_header,
 )
-from stdmm_conformance.run import Run
-from stdmm_conformance.runner import FAILED, Outcome
+from stdmm_conformance.running.runner import FAILED, Outcome
+from stdmm_conformance.running.tally import Counts, Group
 from stdmm_conformance.soak.cases import SoakCases
-from stdmm_conformance.tally import Counts, Group
-from stdmm_conformance.vectors.suite import Suite
+from stdmm_conformance.suite.versions import Suite
 
 MAX_FAILURES_KEPT = 50
 

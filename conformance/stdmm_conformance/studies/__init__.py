@@ -1,12 +1,1 @@
-"""The manual's experiments. Each is a module with a function `run(bench) -> Result`."""
-
-STUDIES = (
-    "mismatch",
-    "case",
-    "remedies",
-    "prediction",
-    "distillation",
-    "training",
-    "leakage",
-    "invariance",
-)
+"""What the arithmetic does to a language model: mismatch, leakage and the experiments."""

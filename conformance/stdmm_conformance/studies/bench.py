@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from stdmm import InputError
-from stdmm.torch._tensors import to_array
-from stdmm_conformance.mismatch.inputs import read_prompts
-from stdmm_conformance.mismatch.language_model import LanguageModel, Side, load
-from stdmm_conformance.mismatch.metrics import METRICS, Tally
+from stdmm.torch.tensors import to_array
+from stdmm_conformance.studies.mismatch.inputs import read_prompts
+from stdmm_conformance.studies.mismatch.language_model import LanguageModel, Side, load
+from stdmm_conformance.studies.mismatch.metrics import METRICS, Tally
 
 NVIDIA, AMD = "nvidia-hopper", "amd-cdna3"
 PASSAGES = Path(__file__).with_name("passages.txt")

@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 import stdmm
-from stdmm.fast.problem import Array
-from stdmm.torch._gradients import Product
-from stdmm.torch._tensors import from_array, to_array
+from stdmm.arrays.codes import Array
+from stdmm.torch.gradients import Product
+from stdmm.torch.tensors import from_array, to_array
 
 _CONTEXT, _EMBEDDING, _WIDTH = 4, 32, 128
 

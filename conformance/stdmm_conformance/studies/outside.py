@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from stdmm.torch._routing import Routing
+from stdmm.torch.routing import Routing
 from stdmm_conformance.studies.overrides import Overrides
 
 _OPERATIONS = {

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from stdmm.torch._gradients import Multiply
-from stdmm.torch._lowering import attention
+from stdmm.torch.gradients import Multiply
+from stdmm.torch.lowering import attention
 
 
 class Overrides(TorchFunctionMode):

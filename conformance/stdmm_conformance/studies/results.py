@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stdmm import InputError
-from stdmm._atomic import write_atomically
-from stdmm_conformance.documents import decode_text, read_bytes
-from stdmm_conformance.outputs import check_outputs
+from stdmm.files import write_atomically
+from stdmm_conformance.files.outputs import check_outputs
+from stdmm_conformance.files.text import read_text
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def _markers(name: str) -> tuple[str, str]:
 def read_page(page: Path, names: Iterable[str]) -> str:
     """The page's text, with a place for each of these studies. A missing one goes at the end."""
     check_outputs([page])
-    text = decode_text(read_bytes(page), str(page)) if page.exists() else ""
+    text = read_text(page) if page.exists() else ""
     for name in names:
         start, end = _markers(name)
         found = re.findall(f"{start}|{end}", text)

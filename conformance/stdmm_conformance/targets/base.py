@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from stdmm import InputError
-from stdmm._arrays import from_codes
+from stdmm.arrays.codes import Array, code_dtype, storage_dtype
+from stdmm.arrays.reading import from_codes
 from stdmm.core.formats import Format
-from stdmm.fast.problem import Array, code_dtype, storage_dtype
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
 
 
 class TargetError(Exception):

@@ -1,8 +1,8 @@
 """The target `fast`: the tuned engines, even for requests that `auto` would not give them."""
 
 import stdmm
-from stdmm._engines import always_fast
-from stdmm_conformance.question import OPERATIONS
+from stdmm.engines.dispatch import always_fast
+from stdmm_conformance.operations.question import OPERATIONS
 from stdmm_conformance.targets.base import FunctionTarget, Target, TargetOptions
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from stdmm import InputError
-from stdmm.fast.problem import DTYPES
-from stdmm_conformance.extras import require_extra
-from stdmm_conformance.question import Answer, Question, default_result
+from stdmm.arrays.codes import DTYPES
+from stdmm_conformance.operations.question import Answer, Question, default_result
+from stdmm_conformance.system.extras import require_extra
 from stdmm_conformance.targets.base import Target, TargetOptions, answer_from_result
 from stdmm_conformance.targets.numpy import require_native
 

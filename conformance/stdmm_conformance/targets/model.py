@@ -2,7 +2,7 @@
 
 import stdmm
 from stdmm.devices import Model
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.targets.base import Target, TargetOptions, answer_from_result
 
 

@@ -6,8 +6,8 @@ import ml_dtypes
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from stdmm.fast.problem import DTYPES, Array
-from stdmm_conformance.question import Answer, Question, Tensor
+from stdmm.arrays.codes import DTYPES, Array
+from stdmm_conformance.operations.question import Answer, Question, Tensor
 from stdmm_conformance.targets.base import Target, TargetOptions, answer_from_result
 
 

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from stdmm import InputError
-from stdmm_conformance.protocol import GREETING
-from stdmm_conformance.protocol.child import Child, SilenceError
-from stdmm_conformance.protocol.questions import question_text
-from stdmm_conformance.protocol.replies import (
+from stdmm_conformance.operations.question import Answer, Question
+from stdmm_conformance.targets.base import Target, TargetLostError, TargetOptions
+from stdmm_conformance.targets.protocol import GREETING
+from stdmm_conformance.targets.protocol.child import Child, SilenceError
+from stdmm_conformance.targets.protocol.questions import question_text
+from stdmm_conformance.targets.protocol.replies import (
     MAX_WORD_BYTES,
     Listener,
     ProtocolError,
     answer_of,
     word_count,
 )
-from stdmm_conformance.question import Answer, Question
-from stdmm_conformance.targets.base import Target, TargetLostError, TargetOptions
 
 MAX_FAULTS, MAX_SILENCES = 10, 3
 """After this many faults in a row, or this many time-outs among them, the target is lost."""

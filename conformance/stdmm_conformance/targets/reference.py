@@ -3,7 +3,7 @@
 from functools import partial
 
 import stdmm
-from stdmm_conformance.question import OPERATIONS
+from stdmm_conformance.operations.question import OPERATIONS
 from stdmm_conformance.targets.base import FunctionTarget, Target, TargetOptions
 
 REFERENCE = FunctionTarget(

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from stdmm import InputError
-from stdmm_conformance.classes import classes_of
-from stdmm_conformance.extras import require_extra
-from stdmm_conformance.protocol.serving import serve
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
+from stdmm_conformance.suite.classes import classes_of
+from stdmm_conformance.system.extras import require_extra
 from stdmm_conformance.targets.base import Target, TargetError, TargetOptions
 from stdmm_conformance.targets.pipe import PipeTarget
+from stdmm_conformance.targets.protocol.serving import serve
 
 _IMPORT_SECONDS = 30.0
 

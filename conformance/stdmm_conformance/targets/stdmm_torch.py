@@ -12,7 +12,7 @@ def open_target(argument: str | None, options: TargetOptions) -> Target:
     """Both profiles on the named device, or on the CPU."""
     device, environment = torch_device(argument)
     from stdmm.torch import matmul
-    from stdmm.torch._tensors import ARRAY_DTYPES, from_array, to_array
+    from stdmm.torch.tensors import ARRAY_DTYPES, from_array, to_array
 
     def on_device(x: Any) -> Any:
         return from_array(x, device) if isinstance(x, np.ndarray) and x.dtype in ARRAY_DTYPES else x

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from stdmm import InputError
-from stdmm.fast.problem import code_dtype
-from stdmm_conformance.extras import require_extra
-from stdmm_conformance.question import Answer, Question, Tensor
+from stdmm.arrays.codes import code_dtype
+from stdmm_conformance.operations.question import Answer, Question, Tensor
+from stdmm_conformance.system.extras import require_extra
 from stdmm_conformance.targets.base import Target, TargetError, TargetOptions
 from stdmm_conformance.targets.numpy import require_native
 

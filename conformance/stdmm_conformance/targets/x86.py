@@ -4,11 +4,11 @@ import subprocess
 
 import numpy as np
 
-from stdmm import _arguments
+from stdmm.arrays import arguments
 from stdmm.core.formats import BINARY32
 from stdmm_conformance.hardware.cpu import MODES, CpuProgram, cpu_name
 from stdmm_conformance.hardware.inputs import Dots
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.targets.base import Target, TargetError, TargetOptions
 
 INSTRUCTIONS = tuple(name for name, mode in MODES.items() if mode.architecture == "x86")
@@ -52,5 +52,5 @@ class X86Target(Target):
 
 def open_target(argument: str | None, options: TargetOptions) -> Target:
     """VDPBF16PS, unless another instruction is named. On a CPU without it, all is unsupported."""
-    name = _arguments.choice(argument or INSTRUCTIONS[0], INSTRUCTIONS, "the x86 instruction")
+    name = arguments.choice(argument or INSTRUCTIONS[0], INSTRUCTIONS, "the x86 instruction")
     return X86Target(CpuProgram(name, options.timeout))

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from stdmm import InputError
+from stdmm.arrays.codes import Encoded
 from stdmm.core.formats import BFLOAT16, BINARY32, BINARY64, FORMATS
-from stdmm.fast.problem import Encoded
-from stdmm_conformance.tensor_files.numbers import code_of, text_of
+from stdmm_conformance.files.tensors.numbers import code_of, text_of
 
 
 def test_binary64_agrees_with_python():

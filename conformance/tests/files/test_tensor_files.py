@@ -8,8 +8,8 @@ import safetensors
 import safetensors.numpy
 
 from stdmm import InputError
-from stdmm.fast.problem import DTYPES, code_dtype
-from stdmm_conformance.tensor_files import read_tensor, read_tensors, write_tensor, write_tensors
+from stdmm.arrays.codes import DTYPES, code_dtype
+from stdmm_conformance.files.tensors import read_tensor, read_tensors, write_tensor, write_tensors
 
 MATRIX = [[1.5, -2.0, 0.25], [4.0, 5.0, 1000.0]]
 

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import stdmm
+from stdmm.arrays.codes import Encoded
 from stdmm.core.formats import BFLOAT16, BINARY16, BINARY32
-from stdmm.fast.problem import Encoded
 from stdmm_conformance.hardware.compare import mismatches
 from stdmm_conformance.hardware.cpu import MODES, CpuProgram
 from stdmm_conformance.hardware.inputs import hard_dots
-from stdmm_conformance.question import Question, Tensor
-from stdmm_conformance.targets import open_target
+from stdmm_conformance.operations.question import Question, Tensor
+from stdmm_conformance.targets.isolation import open_target
 
 needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="this is no x86 CPU")
 

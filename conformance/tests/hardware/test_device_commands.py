@@ -8,7 +8,7 @@ import pytest
 
 import stdmm
 from stdmm.devices import catalogue
-from stdmm_conformance import captures
+from stdmm_conformance.hardware import captures
 
 STORED = Path(__file__).parents[1] / "stored"
 SAMPLE = (STORED / "capture-1.txt").read_text()

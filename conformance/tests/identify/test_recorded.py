@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import stdmm
-from stdmm_conformance.tensor_files import read_tensors, write_tensors
+from stdmm_conformance.files.tensors import read_tensors, write_tensors
 
 
 @pytest.mark.parametrize(

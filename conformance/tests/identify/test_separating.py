@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import stdmm
+from stdmm.arrays.codes import Encoded, code_dtype
 from stdmm.core.formats import FORMATS
 from stdmm.core.operation import PROFILES
 from stdmm.devices import catalogue
-from stdmm.fast.problem import Encoded, code_dtype
-from stdmm_conformance import documents
+from stdmm_conformance.files import documents
 from stdmm_conformance.identify import shipped
 from stdmm_conformance.identify.candidates import known_sources
 from stdmm_conformance.identify.setting import to_codes

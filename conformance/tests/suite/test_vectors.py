@@ -8,15 +8,16 @@ import numpy as np
 import pytest
 
 from stdmm import InputError
+from stdmm.arrays.codes import Encoded
 from stdmm.core.formats import BFLOAT16, E4M3FNUZ, OPERANDS
 from stdmm.core.scaling import SCALED_FORMATS
-from stdmm.fast.problem import Encoded
-from stdmm_conformance import documents
-from stdmm_conformance.classes import CLASSES, classes_of
-from stdmm_conformance.coverage import coverage
-from stdmm_conformance.requirements import REQUIREMENTS
-from stdmm_conformance.vectors import recipes, splitmix
-from stdmm_conformance.vectors.suite import MANIFEST, SHIPPED, load_suite, manifest_text
+from stdmm_conformance.files import documents
+from stdmm_conformance.operations import splitmix
+from stdmm_conformance.suite import recipes
+from stdmm_conformance.suite.classes import CLASSES, classes_of
+from stdmm_conformance.suite.coverage import coverage
+from stdmm_conformance.suite.requirements import REQUIREMENTS
+from stdmm_conformance.suite.versions import MANIFEST, SHIPPED, load_suite, manifest_text
 
 # As the faults were reported with them, and not as the reference computes them.
 FIELD_ANSWERS = {

@@ -10,12 +10,12 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from stdmm._atomic import write_atomically
 from stdmm.core.encoding import encode
 from stdmm.core.formats import BINARY16, BINARY32, Format
 from stdmm.core.operands import Operand
 from stdmm.core.values import FINITE, Value
 from stdmm.devices import Instruction, dot_code, load_model
+from stdmm.files import write_atomically
 from stdmm_proofs import solver
 from stdmm_proofs.devices import STORE, VERSION
 from stdmm_proofs.query import BITS, Query

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stdmm.arrays.codes import Array
 from stdmm.core.formats import Format
-from stdmm.fast.problem import Array
 from stdmm_rtl import tools
 from stdmm_rtl.operands import SCALE_BIAS, Operands
 from stdmm_rtl.unit import SLOTS, TOP

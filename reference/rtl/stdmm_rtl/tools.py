@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from stdmm import InputError
-from stdmm._atomic import write_atomically
+from stdmm.files import write_atomically
 
 _DEBIAN_PACKAGES = {"verilator": "verilator", "c++": "g++", "yosys": "yosys", "yosys-abc": "yosys"}
 

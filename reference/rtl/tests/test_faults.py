@@ -5,11 +5,11 @@ from functools import cache
 import pytest
 from amaranth import Instance, Mux, Signal
 
-from stdmm_conformance.runner import FAILED, PASSED, run_cases
-from stdmm_conformance.selection import select
+from stdmm_conformance.running.runner import FAILED, PASSED, run_cases
 from stdmm_conformance.silicon.checking import draw
+from stdmm_conformance.suite.selection import select
+from stdmm_conformance.suite.versions import load_suite
 from stdmm_conformance.targets.rtl import SimulatedUnits, unit_verilog
-from stdmm_conformance.vectors.suite import load_suite
 from stdmm_rtl.blocked import UNITS
 from stdmm_rtl.circuit import Circuit
 from stdmm_rtl.simulation import HandshakeError, Simulator, build

@@ -1,6 +1,5 @@
 """Finding a model by name, alias or path."""
 
-import codecs
 import os
 import tomllib
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ from types import MappingProxyType
 from stdmm.core.errors import InputError
 from stdmm.core.operation import PROFILES
 from stdmm.devices.model import Model
+from stdmm.files import decode_text
 
 CATALOGUE_FOLDER = Path(__file__).with_name("catalogue")
 MAX_FILE_BYTES = 1 << 18
@@ -49,12 +49,9 @@ def named_model(name: str) -> Model:
 def _parse(data: bytes) -> Model:
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"it is over the limit of {MAX_FILE_BYTES >> 10} KiB: check the path")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = decode_text(data, "it")
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-        document = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except UnicodeError:
-        raise InputError("it is not UTF-8 text: save it as UTF-8") from None
+        document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is not valid TOML ({error}): correct it there") from None
     return Model.from_dict(document)

@@ -9,7 +9,7 @@ if find_spec("torch") is None:
         name="torch",
     )
 
-from stdmm.torch._matmul import matmul
-from stdmm.torch._routing import arithmetic
+from stdmm.torch.product import matmul
+from stdmm.torch.routing import arithmetic
 
 __all__ = ["arithmetic", "matmul"]

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import stdmm
+from stdmm.arrays.codes import Encoded
 from stdmm.core.formats import FORMATS
 from stdmm.core.operands import Operand
 from stdmm.core.scaling import SCALED_FORMATS
 from stdmm.devices import dot_code
-from stdmm.fast.problem import Encoded
-from stdmm_conformance.captures import read_capture
+from stdmm_conformance.hardware.captures import read_capture
 from stdmm_conformance.hardware.inputs import hard_dots
 from stdmm_conformance.hardware.summary import element_format
 

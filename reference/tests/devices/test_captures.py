@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from stdmm import load_model
-from stdmm_conformance.captures import read_capture, replay
+from stdmm_conformance.hardware.captures import read_capture, replay
 
 
 def test_every_captured_record_matches(captures):

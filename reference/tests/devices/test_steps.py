@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import stdmm
+from stdmm.arrays.codes import Encoded, to_float
 from stdmm.core import operation
 from stdmm.core.encoding import decode
 from stdmm.core.formats import BFLOAT16, BINARY16, BINARY32, E4M3, E5M2, FORMATS
@@ -17,7 +18,6 @@ from stdmm.devices import Instruction, catalogue, dot_code, trace
 from stdmm.devices.cuts import cut
 from stdmm.devices.specials import to_code
 from stdmm.devices.tracing import MEANINGS
-from stdmm.fast.problem import Encoded, to_float
 from stdmm_conformance.hardware.inputs import hard_dots
 
 

@@ -10,10 +10,10 @@ from naive_bridge import typed
 import stdmm
 
 torch = pytest.importorskip("torch")
-from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
+from torch.utils._python_dispatch import TorchDispatchMode
 
-from stdmm.torch import _engine, matmul  # noqa: E402
-from stdmm.torch._tensors import from_array, to_array  # noqa: E402
+from stdmm.torch import engine, matmul
+from stdmm.torch.tensors import from_array, to_array
 
 PROFILES = pytest.mark.parametrize("profile", ["exact", "blocked"])
 
@@ -59,8 +59,8 @@ def test_hostile_operands_give_the_references_bits(profile, name):
     ],
 )
 def test_shapes_broadcast_and_tiles_leave_no_trace(profile, shapes, monkeypatch):
-    monkeypatch.setattr(_engine, "_RESULTS", 130)
-    monkeypatch.setattr(_engine, "_ELEMENTS", 120)
+    monkeypatch.setattr(engine, "_RESULTS", 130)
+    monkeypatch.setattr(engine, "_ELEMENTS", 120)
     a, b = (normal(*shape) for shape in shapes)
     bias = normal(*(a @ b).shape[-1:], dtype=torch.float32)
     options = {"arithmetic": profile, "alpha": 0.1, "beta": -3, "bias": bias}
@@ -130,7 +130,7 @@ class Shuffled(TorchDispatchMode):
 
 @PROFILES
 def test_the_order_of_the_devices_sums_changes_nothing(profile):
-    from stdmm.torch._matmul import compute
+    from stdmm.torch.product import compute
 
     a, b = normal(6, 70, spread=9), normal(70, 5, spread=5)
     with Shuffled() as vendor:

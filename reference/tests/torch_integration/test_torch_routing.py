@@ -3,10 +3,10 @@ import pytest
 import stdmm
 
 torch = pytest.importorskip("torch")
-from torch.nn import functional as F  # noqa: E402
+from torch.nn import functional as F
 
-from stdmm.torch import arithmetic  # noqa: E402
-from stdmm.torch._tensors import from_array, to_array  # noqa: E402
+from stdmm.torch import arithmetic
+from stdmm.torch.tensors import from_array, to_array
 
 pytestmark = pytest.mark.filterwarnings("error:stdmm left")
 

@@ -7,7 +7,7 @@ from stdmm.core.rounding import round_to
 from stdmm.core.values import ZERO, Value, add, exceeds, finite, floor_log2, total
 from stdmm_conformance.generators.dots import Dot, constructed, minus, product
 from stdmm_conformance.generators.pairs import HALFWAY, MIXED, MIXED_MX, ONES, PRINCIPAL, Pair, Term
-from stdmm_conformance.vectors.case import Case
+from stdmm_conformance.suite.case import Case
 
 
 def tied(pair: Pair, exponent: int, steps: int = 0, sign: int = 1) -> Value:

@@ -16,11 +16,11 @@ from stdmm_conformance.generators.dots import (
     product,
     requirements_for,
 )
-from stdmm_conformance.generators.drawing import top_exponent
 from stdmm_conformance.generators.large import with_patterns
 from stdmm_conformance.generators.pairs import HALFWAY, ONES, POWER, PRINCIPAL, Pair
-from stdmm_conformance.question import Question
-from stdmm_conformance.vectors.case import Case
+from stdmm_conformance.operations.drawing import top_exponent
+from stdmm_conformance.operations.question import Question
+from stdmm_conformance.suite.case import Case
 
 _PILE = 1040
 _WIDTHS = (23, 24, 25, 31, 32, 47, 48, 52, 53, 54, 63, 64, 65)

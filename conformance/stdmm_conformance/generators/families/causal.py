@@ -10,10 +10,10 @@ from stdmm.core.operation import PROFILES
 from stdmm.core.quantization import SCALE_RULES
 from stdmm.core.scaling import SCALED_FORMATS
 from stdmm_conformance.generators.build import case, causal
-from stdmm_conformance.generators.drawing import ordinary, special_codes
-from stdmm_conformance.question import Question, Tensor
-from stdmm_conformance.vectors.case import Case
-from stdmm_conformance.vectors.splitmix import Stream
+from stdmm_conformance.operations.drawing import ordinary, special_codes
+from stdmm_conformance.operations.question import Question, Tensor
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.case import Case
 
 
 def _questions(name: str, profile: str) -> Iterator[tuple[str, str, str, Question]]:

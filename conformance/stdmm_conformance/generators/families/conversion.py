@@ -11,9 +11,9 @@ from stdmm.core.rounding import MODES
 from stdmm.core.values import NAN, add, finite, infinity
 from stdmm_conformance.generators.boundaries import turning_points
 from stdmm_conformance.generators.build import case, codes, convert
-from stdmm_conformance.generators.drawing import edge_codes, special_codes
-from stdmm_conformance.question import Tensor
-from stdmm_conformance.vectors.case import Case
+from stdmm_conformance.operations.drawing import edge_codes, special_codes
+from stdmm_conformance.operations.question import Tensor
+from stdmm_conformance.suite.case import Case
 
 _DESTINATIONS = [format for format in FORMATS.values() if format not in (E8M0, BINARY64)]
 

@@ -5,19 +5,19 @@ from itertools import product
 
 import numpy as np
 
+from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.encoding import encode
 from stdmm.core.formats import OPERANDS, TF32, Format
 from stdmm.core.operation import PROFILES, is_integer_pair
 from stdmm.core.rounding import round_to
 from stdmm.core.values import finite
-from stdmm.fast.problem import Array, code_dtype
 from stdmm_conformance.generators import dots
 from stdmm_conformance.generators.build import case
 from stdmm_conformance.generators.dots import Dot, questions, requirements_for
-from stdmm_conformance.generators.drawing import band, from_ranks
 from stdmm_conformance.generators.pairs import ONES, PRINCIPAL, Pair, in_profiles
-from stdmm_conformance.vectors.case import Case
-from stdmm_conformance.vectors.splitmix import Stream
+from stdmm_conformance.operations.drawing import band, from_ranks
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.case import Case
 
 
 def telling_codes(format: Format) -> Array:

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from stdmm.arrays.codes import code_dtype
 from stdmm.core.encoding import encode, is_representable
 from stdmm.core.formats import BINARY32, BINARY64, FLOATING_RESULTS, Format
 from stdmm.core.operation import PROFILES
 from stdmm.core.rounding import MODES
 from stdmm.core.values import NAN, ZERO, Value, finite, infinity
-from stdmm.fast.problem import code_dtype
-from stdmm_conformance.classes import LIBRARY_RESULTS
 from stdmm_conformance.generators.boundaries import turning_points
 from stdmm_conformance.generators.build import case, codes, values
 from stdmm_conformance.generators.dots import requirements_for
 from stdmm_conformance.generators.pairs import IN_CLASSES, PRINCIPAL, Pair, in_profiles
-from stdmm_conformance.question import Question
-from stdmm_conformance.vectors.case import Case
+from stdmm_conformance.operations.question import Question
+from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.classes import LIBRARY_RESULTS
 
 _ODD, _BIG, _TINY = 1 + 2**-23, 2.0**100, 2.0**-100
 

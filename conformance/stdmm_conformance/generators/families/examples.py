@@ -5,7 +5,7 @@ from typing import Any
 
 from stdmm.core.operation import PROFILES
 from stdmm_conformance.generators.build import case, dot
-from stdmm_conformance.vectors.case import Case
+from stdmm_conformance.suite.case import Case
 
 _H, _BIG, _GAP = 1.5 * 2**17, 2.0**64, [0] * 14
 

@@ -17,8 +17,8 @@ from stdmm_conformance.generators.build import (
     transposed,
     values,
 )
-from stdmm_conformance.question import Question
-from stdmm_conformance.vectors.case import Case
+from stdmm_conformance.operations.question import Question
+from stdmm_conformance.suite.case import Case
 
 Row = tuple[str, str, str, Question]
 

@@ -6,11 +6,11 @@ from itertools import product
 from stdmm.core.formats import INT32, INTEGERS, Format
 from stdmm.core.operation import PROFILES
 from stdmm_conformance.generators.build import case, codes, matmul, packings, transposed, values
-from stdmm_conformance.generators.drawing import edge_codes
-from stdmm_conformance.question import Question, Tensor
-from stdmm_conformance.vectors.case import Case
-from stdmm_conformance.vectors.recipes import patterned, seeded
-from stdmm_conformance.vectors.splitmix import Stream
+from stdmm_conformance.operations.drawing import edge_codes
+from stdmm_conformance.operations.question import Question, Tensor
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.recipes import patterned, seeded
 
 _MOST = 2**31 - 1
 

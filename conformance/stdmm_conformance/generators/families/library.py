@@ -6,13 +6,13 @@ from typing import Any
 from stdmm.core.formats import BINARY32
 from stdmm_conformance.generators.build import case
 from stdmm_conformance.generators.dots import requirements_for
-from stdmm_conformance.generators.drawing import negated
 from stdmm_conformance.generators.large import Size, between, seeded_product
 from stdmm_conformance.generators.pairs import IN_CLASSES, Pair, in_profiles
-from stdmm_conformance.question import Question, Tensor
+from stdmm_conformance.operations.drawing import negated
+from stdmm_conformance.operations.question import Question, Tensor
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.case import Case
 from stdmm_conformance.targets.reference import REFERENCE
-from stdmm_conformance.vectors.case import Case
-from stdmm_conformance.vectors.splitmix import Stream
 
 
 def _with(question: Question, inputs: dict[str, Tensor], **attributes: Any) -> Question:

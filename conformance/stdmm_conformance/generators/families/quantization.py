@@ -6,20 +6,20 @@ from math import inf, nan, nextafter
 
 import numpy as np
 
+from stdmm.arrays.codes import to_float
 from stdmm.core.encoding import largest
 from stdmm.core.formats import BINARY32, FORMATS, Format
 from stdmm.core.quantization import SCALE_RULES
 from stdmm.core.rounding import MODES
 from stdmm.core.scaling import NVFP4, SCALED_FORMATS, ScaledFormat
 from stdmm.core.values import add
-from stdmm.fast.problem import to_float
 from stdmm_conformance.generators.boundaries import turning_points
 from stdmm_conformance.generators.build import case, quantize, values
-from stdmm_conformance.generators.drawing import ordinary, top_exponent
-from stdmm_conformance.question import Question
-from stdmm_conformance.vectors.case import Case
-from stdmm_conformance.vectors.recipes import patterned
-from stdmm_conformance.vectors.splitmix import Stream
+from stdmm_conformance.operations.drawing import ordinary, top_exponent
+from stdmm_conformance.operations.question import Question
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.recipes import patterned
 
 Row = tuple[str, str, str, Question]
 

@@ -6,10 +6,8 @@ import numpy as np
 
 from stdmm.core.formats import FLOATING_RESULTS
 from stdmm.core.rounding import MODES
-from stdmm_conformance.classes import LIBRARY_RESULTS
 from stdmm_conformance.generators.build import case, values
 from stdmm_conformance.generators.dots import requirements_for
-from stdmm_conformance.generators.hostile import STYLES, Kind, draw
 from stdmm_conformance.generators.pairs import (
     IN_CLASSES,
     MIXED,
@@ -18,8 +16,10 @@ from stdmm_conformance.generators.pairs import (
     Pair,
     in_profiles,
 )
-from stdmm_conformance.vectors.case import Case
-from stdmm_conformance.vectors.splitmix import Stream
+from stdmm_conformance.operations.hostile import STYLES, Kind, draw
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.classes import LIBRARY_RESULTS
 
 
 def _kinds(

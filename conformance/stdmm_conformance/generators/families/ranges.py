@@ -8,9 +8,9 @@ from stdmm.core.encoding import largest
 from stdmm.core.formats import UE4M3
 from stdmm.core.values import ZERO, finite, infinity
 from stdmm_conformance.generators.dots import Dot, constructed, minus, opposite
-from stdmm_conformance.generators.drawing import top_exponent
 from stdmm_conformance.generators.pairs import HALFWAY, MIXED_MX, ONES, POWER, PRINCIPAL, Pair
-from stdmm_conformance.vectors.case import Case
+from stdmm_conformance.operations.drawing import top_exponent
+from stdmm_conformance.suite.case import Case
 
 
 def _overflow(pair: Pair) -> Iterator[Dot]:

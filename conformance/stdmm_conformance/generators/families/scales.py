@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.encoding import encode
 from stdmm.core.formats import BINARY32, E8M0, UE4M3
 from stdmm.core.values import finite
-from stdmm.fast.problem import Array, code_dtype
 from stdmm_conformance.generators.build import case, packings, values
 from stdmm_conformance.generators.dots import Dot, opposite, questions, requirements_for
-from stdmm_conformance.generators.drawing import band, edge_codes, ordinary, special_codes
 from stdmm_conformance.generators.pairs import MIXED, MIXED_MX, PRINCIPAL, Pair, in_profiles
-from stdmm_conformance.question import Question, Tensor
+from stdmm_conformance.operations.drawing import band, edge_codes, ordinary, special_codes
+from stdmm_conformance.operations.question import Question, Tensor
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.case import Case
 from stdmm_conformance.targets.reference import REFERENCE
-from stdmm_conformance.vectors.case import Case
-from stdmm_conformance.vectors.splitmix import Stream
 
 Row = tuple[str, str, str, Question]
 

@@ -11,12 +11,12 @@ from stdmm.core.rounding import round_to
 from stdmm.core.values import ZERO, Value, finite, multiply
 from stdmm_conformance.generators.build import case, codes
 from stdmm_conformance.generators.dots import product, requirements_for
-from stdmm_conformance.generators.drawing import band, edge_codes, special_codes
 from stdmm_conformance.generators.large import Size, between, seeded_product, with_patterns
 from stdmm_conformance.generators.pairs import IN_CLASSES, ONES, PRINCIPAL, Pair, Term, in_profiles
-from stdmm_conformance.question import Question
-from stdmm_conformance.vectors.case import Case
-from stdmm_conformance.vectors.splitmix import Stream
+from stdmm_conformance.operations.drawing import band, edge_codes, special_codes
+from stdmm_conformance.operations.question import Question
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.case import Case
 
 _SHAPES = [(1, 19, 70), (19, 1, 70), (17, 9, 35), (259, 2, 3), (2, 259, 3), (2, 4, 64)]
 _SINGLE = [(1, 1, length) for length in (45, 96, 171, 300)]

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.encoding import encode
 from stdmm.core.formats import Format
-from stdmm.fast.problem import Array, code_dtype
 from stdmm_conformance.generators.build import case, codes
 from stdmm_conformance.generators.dots import minus, requirements_for
-from stdmm_conformance.generators.drawing import edge_codes, special_codes
 from stdmm_conformance.generators.pairs import (
     IN_CLASSES,
     MIXED,
@@ -18,8 +17,9 @@ from stdmm_conformance.generators.pairs import (
     Pair,
     in_profiles,
 )
-from stdmm_conformance.question import Question
-from stdmm_conformance.vectors.case import Case
+from stdmm_conformance.operations.drawing import edge_codes, special_codes
+from stdmm_conformance.operations.question import Question
+from stdmm_conformance.suite.case import Case
 
 _TESTED = "SPC-NAN SPC-INFINITY SPC-CANONICAL"
 

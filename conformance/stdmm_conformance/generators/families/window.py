@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from stdmm.core.values import ZERO, finite, floor_log2
 from stdmm_conformance.generators.dots import Dot, constructed, minus, opposite, product
-from stdmm_conformance.generators.drawing import top_exponent
 from stdmm_conformance.generators.pairs import (
     HALFWAY,
     MIXED,
@@ -16,7 +15,8 @@ from stdmm_conformance.generators.pairs import (
     Pair,
     Term,
 )
-from stdmm_conformance.vectors.case import Case
+from stdmm_conformance.operations.drawing import top_exponent
+from stdmm_conformance.suite.case import Case
 
 
 def _depths(pair: Pair, top: int, wanted: tuple[int, ...]) -> list[int]:

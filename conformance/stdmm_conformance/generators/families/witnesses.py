@@ -13,8 +13,8 @@ from stdmm_conformance.generators.build import (
     transposed,
     values,
 )
-from stdmm_conformance.question import Question
-from stdmm_conformance.vectors.case import Case
+from stdmm_conformance.operations.question import Question
+from stdmm_conformance.suite.case import Case
 from stdmm_proofs.registry import THEOREMS
 from stdmm_proofs.witnesses import stored_witnesses
 

@@ -11,7 +11,7 @@ from stdmm.core.values import INFINITE, ZERO, Value, add, finite, floor_log2, is
 from stdmm_conformance.mutants.blind.kernel import Kernel, Line, is_ordinary, round_at
 from stdmm_conformance.mutants.blind.witnesses import dot
 from stdmm_conformance.mutants.mutant import BOTH
-from stdmm_conformance.question import Tensor
+from stdmm_conformance.operations.question import Tensor
 
 
 class FarPathNotNormalized(Kernel):

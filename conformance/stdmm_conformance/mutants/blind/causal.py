@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from stdmm.arrays.codes import code_dtype
 from stdmm.core.causal import TILE, quantized_past
 from stdmm.core.encoding import decode
 from stdmm.core.formats import BINARY32, format_named
@@ -12,11 +13,10 @@ from stdmm.core.operands import Operand
 from stdmm.core.operation import Attributes, element
 from stdmm.core.scaling import scaled_format_named
 from stdmm.core.values import is_zero
-from stdmm.fast.problem import code_dtype
 from stdmm_conformance.mutants.blind.fault import Fault
 from stdmm_conformance.mutants.blind.witnesses import attention
 from stdmm_conformance.mutants.mutant import BOTH
-from stdmm_conformance.question import Answer
+from stdmm_conformance.operations.question import Answer
 
 
 class Causal(Fault):

@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 
+from stdmm.arrays.codes import code_dtype
 from stdmm.core import quantization as rules
 from stdmm.core.encoding import decode, encode
 from stdmm.core.formats import BINARY32, BINARY64
 from stdmm.core.rounding import Rounding, Stochastic, convert
 from stdmm.core.scaling import NVFP4, scaled_format_named
 from stdmm.core.values import FINITE, ONE, Value, add, finite, floor_log2, multiply
-from stdmm.fast.problem import code_dtype
 from stdmm_conformance.mutants.blind.fault import Fault
 from stdmm_conformance.mutants.blind.kernel import decoded, is_ordinary, round_at
 from stdmm_conformance.mutants.blind.witnesses import conversion, quantization
-from stdmm_conformance.question import Answer, Question, Tensor
+from stdmm_conformance.operations.question import Answer, Question, Tensor
 
 
 class Converter(Fault):

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from stdmm_conformance.generators.pairs import Pair
 from stdmm_conformance.mutants.mutant import BLOCKED, UNIT, Mutant
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
 
 
 class Fault:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core import blocked, operation
 from stdmm.core.encoding import decode
 from stdmm.core.formats import INT32, Format, format_named
@@ -24,9 +25,8 @@ from stdmm.core.values import (
     total,
     whole_units,
 )
-from stdmm.fast.problem import Array, code_dtype
 from stdmm_conformance.mutants.blind.fault import Fault
-from stdmm_conformance.question import Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
 
 _UNSCALED = 1 << 30
 

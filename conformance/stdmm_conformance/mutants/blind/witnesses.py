@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from stdmm.arrays.codes import code_dtype
 from stdmm.core.encoding import decode
 from stdmm.core.formats import BINARY64, FORMATS, format_named
 from stdmm.core.rounding import convert
 from stdmm.core.scaling import scaled_format_named
-from stdmm.fast.problem import code_dtype
-from stdmm_conformance.question import Question, Tensor
+from stdmm_conformance.operations.question import Question, Tensor
 
 Terms = Sequence[tuple[float, float]] | Mapping[int, tuple[float, float]]
 

@@ -1,0 +1,60 @@
+"""Each kind of failure in a run: a minimal case, its likely cause, and how to see it again."""
+
+import shlex
+from dataclasses import dataclass
+
+from stdmm_conformance.diagnosis.causes import likely_cause
+from stdmm_conformance.diagnosis.shrinking import shrink
+from stdmm_conformance.running.record import Run
+from stdmm_conformance.running.runner import FAILED, Outcome
+from stdmm_conformance.running.tally import NO_ANSWER, failure_kind
+from stdmm_conformance.targets.base import Target
+
+_TITLES = {
+    "value": "Wrong values",
+    "nan-bits": "Wrong NaN bits",
+    "zero-sign": "Wrong signs of zero",
+    NO_ANSWER: "No usable answer",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`minimal` is `first` itself where the target could not be asked again."""
+
+    title: str
+    count: int
+    first: Outcome
+    minimal: Outcome
+    cause: str
+    command: str
+
+
+def _command(run: Run, id: str) -> str:
+    if run.target.startswith("offline:"):
+        form = run.target.partition(":")[2]
+        return shlex.join(["stdmm", "export", "one-case", "--form", form, "--case", id])
+    words = ["stdmm", "run", "--target", run.target]
+    if run.selection.level == "soak":
+        words += ["--level", "soak", *run.soak_options]
+    return shlex.join([*words, "--case", id])
+
+
+def findings(run: Run, target: Target | None, limit: int | None = None) -> list[Finding]:
+    """One for each operation, profile and kind of difference, in the order in which they came."""
+    kinds: dict[tuple[str, str | None, str], list[Outcome]] = {}
+    for outcome in run.outcomes:
+        if outcome.status == FAILED:
+            question = outcome.case.question
+            key = question.operation, question.profile, failure_kind(outcome)
+            kinds.setdefault(key, []).append(outcome)
+    found = []
+    for (operation, profile, kind), failures in list(kinds.items())[:limit]:
+        first = failures[0]
+        # Asking again a target that hung or crashed would only hang or crash it again.
+        minimal = first if target is None or kind == NO_ANSWER else shrink(first, target)
+        title = f"{_TITLES[kind]} from {operation}" + (f", profile {profile}" if profile else "")
+        cause = likely_cause(first, minimal, run.outcomes)
+        command = _command(run, first.case.id)
+        found.append(Finding(title, len(failures), first, minimal, cause, command))
+    return found

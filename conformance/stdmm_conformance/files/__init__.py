@@ -1,0 +1,1 @@
+"""Reading and writing files: documents and their schemas, tensors, HTML and Markdown."""

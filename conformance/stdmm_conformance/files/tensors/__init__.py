@@ -1,0 +1,172 @@
+"""Reading and writing tensors: .npy, .npz, safetensors, CSV, and numbers given inline.
+
+`FILE:NAME` picks one tensor of a .npz or safetensors file. Every failure is an `InputError` that
+names the file, and every write is atomic.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stdmm import BlockScaled, InputError
+from stdmm.arrays import scaled_file
+from stdmm.arrays.codes import Array
+from stdmm.arrays.reading import read, resolve_format
+from stdmm.core.formats import Format
+from stdmm.files import write_atomically
+from stdmm_conformance.files.tensors import npy, safetensors_file, text
+
+Source = str | os.PathLike[str]
+
+_TEXT = (".csv", ".tsv", ".txt")
+_CONTAINERS = {".npz": npy.read_npz, ".safetensors": safetensors_file.read_safetensors}
+_NAMED = re.compile(r"(.+?\.(?:npz|safetensors)):(.*)", re.IGNORECASE | re.DOTALL)
+_DEFAULT_NAME = "d"
+
+
+@contextmanager
+def _blaming(action: str, source: Source) -> Iterator[None]:
+    shown = os.fspath(source)
+    shown = shown if len(shown) <= 200 else shown[:200] + "..."
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"cannot {action} {shown}: {error}") from None
+    except OSError as error:
+        reason = error.strerror or error
+        raise InputError(f"cannot {action} {shown}: {reason}. Check the path") from None
+
+
+def _locate(source: Source) -> tuple[Path, str, str | None]:
+    """The file, its kind, and the name of a tensor in it."""
+    match = _NAMED.fullmatch(os.fspath(source))
+    path, name = (Path(match[1]), match[2]) if match else (Path(source), None)
+    kinds = (".npy", *_CONTAINERS, *_TEXT)
+    if path.suffix.lower() not in kinds:
+        raise InputError(
+            f"its kind is unknown: give a file that ends in {', '.join(kinds)}; FILE:NAME is for "
+            ".npz and .safetensors, and inline numbers go in brackets, as in '[1, 2]'"
+        )
+    return path, path.suffix.lower(), name
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - 10} more" if len(names) > 10 else ""
+    return (", ".join(map(repr, names[:10])) or "nothing") + more
+
+
+def _pick(names: list[str], name: str | None) -> list[str]:
+    if name is None and len(names) == 1:
+        return names
+    if name is None or name not in names:
+        raise InputError(f"it holds {_listed(names)}: pick one, as FILE:NAME")
+    return [name]
+
+
+def _is_block_scaled(path: Path) -> bool:
+    return safetensors_file.read_metadata(path).get("stdmm") == scaled_file.KIND
+
+
+def _in_format(array: Array, format: Format | None, option: str) -> Array:
+    if format is not None:
+        return read(array, "tensor", format, option).typed()
+    if array.dtype.type is np.void:
+        raise InputError(
+            f"it holds raw {array.itemsize}-byte elements, since NumPy's files do not record "
+            f"bfloat16 and smaller formats: name the format with {option}"
+        )
+    return array
+
+
+def is_text(source: Source) -> bool:
+    """Whether the source is CSV or inline numbers, which carry no format of their own."""
+    return text.is_inline(os.fspath(source)) or Path(source).suffix.lower() in _TEXT
+
+
+def read_tensor(source: Source, format: Any = None, option: str = "format") -> Array | BlockScaled:
+    """One tensor, in the dtype that `stdmm.convert` gives for its format. It may be read-only.
+
+    Args:
+        format: a name. Text is rounded into it; raw and unsigned elements are its encodings; other
+            values must fit it exactly. Without it, text must be exact in binary64.
+        option: what messages call the way to name the format, such as "--a-format".
+    """
+    with _blaming("read", source):
+        inline = text.is_inline(os.fspath(source))
+        path, kind, name = (Path(), "", None) if inline else _locate(source)
+        if kind == ".safetensors" and name is None and _is_block_scaled(path):
+            if format is not None:
+                raise InputError(f"it is block-scaled, and knows its format: leave out {option}")
+        else:
+            named = None if format is None else resolve_format(format, option)
+            if inline:
+                return text.read_inline(os.fspath(source), named, option)
+            return _read_plain(path, kind, name, named, option)
+    return BlockScaled.load(path)
+
+
+def _read_plain(
+    path: Path, kind: str, name: str | None, format: Format | None, option: str
+) -> Array:
+    if kind in _TEXT:
+        return text.to_matrix(text.csv_rows(path), format, option)
+    if kind == ".npy":
+        return _in_format(npy.read_npy(path), format, option)
+    (array,) = _CONTAINERS[kind](path, lambda names: _pick(names, name)).values()
+    return _in_format(array, format, option)
+
+
+def _container(path: Source) -> str:
+    kind = Path(path).suffix.lower()
+    if kind not in _CONTAINERS:
+        raise InputError("several tensors need a .npz or .safetensors file")
+    return kind
+
+
+def read_tensors(path: Source) -> dict[str, Array]:
+    """Every tensor of a .npz or safetensors file. Those that lost their dtype come as void."""
+    with _blaming("read", path):
+        return _CONTAINERS[_container(path)](Path(path), lambda names: names)
+
+
+def write_tensors(
+    path: Source, arrays: Mapping[str, Array], metadata: Mapping[str, str] | None = None
+) -> None:
+    """Replace a .npz or safetensors file. Only safetensors keeps metadata and small dtypes."""
+    with _blaming("write", path):
+        if _container(path) == ".npz":
+            content = npy.npz_bytes(arrays)
+        else:
+            content = safetensors_file.safetensors_bytes(arrays, metadata)
+    write_atomically(path, content)
+
+
+def check_destination(destination: Source) -> None:
+    """Refuse a file of unknown kind, and one whose other tensors a write would destroy."""
+    with _blaming("write", destination):
+        path, kind, name = _locate(destination)
+
+        def refuse_others(names: list[str]) -> list[str]:
+            if others := [other for other in names if other != (name or _DEFAULT_NAME)]:
+                raise InputError(f"{_listed(others)} in it would be lost: name a new file")
+            return []
+
+        if kind in _CONTAINERS and path.is_file() and path.stat().st_size:
+            _CONTAINERS[kind](path, refuse_others)
+
+
+def write_tensor(destination: Source, array: Array) -> None:
+    """Write one tensor, in the kind of file that the name says. In a container it is "d"."""
+    check_destination(destination)
+    path, kind, name = _locate(destination)
+    if kind in _CONTAINERS:
+        write_tensors(path, {name or _DEFAULT_NAME: array})
+    elif kind == ".npy":
+        write_atomically(path, npy.npy_bytes(array))
+    else:
+        write_atomically(path, text.csv_text(read(array, "it"), "\t" if kind == ".tsv" else ","))

@@ -1,6 +1,0 @@
-"""Where the vendors' harnesses are: inside the package once installed, beside it in a checkout."""
-
-from pathlib import Path
-
-_PACKAGE = Path(__file__).parent
-HARNESS = _PACKAGE / "harness" if (_PACKAGE / "harness").is_dir() else _PACKAGE.parent / "harness"

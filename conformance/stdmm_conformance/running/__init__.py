@@ -1,0 +1,1 @@
+"""Putting cases to a target, and judging what comes back."""

@@ -1,0 +1,131 @@
+"""A bundle: a folder of questions without their answers, and the index that says which they are."""
+
+import hashlib
+import json
+import secrets
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from stdmm import STANDARD_VERSION, InputError
+from stdmm.arrays.arguments import choice
+from stdmm_conformance.files import documents
+from stdmm_conformance.files.harness import HARNESS
+from stdmm_conformance.running.claims import Claim
+from stdmm_conformance.running.offline import flat, memh, tensors
+from stdmm_conformance.running.offline.returned import Returned, require_size
+from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.selection import select
+from stdmm_conformance.suite.versions import Suite
+
+FORMS = {"hex": flat, "memh": memh, "safetensors": tensors}
+INDEX = "index.json"
+_README = """\
+This bundle holds {count:,} questions from the stdmm conformance suite, without their answers.
+Their suite is version {suite.version}, with the digest
+{suite.digest}.
+
+{instructions}
+Bring the results back to a machine with stdmm, and judge them, naming this folder:
+
+    stdmm check BUNDLE {results} --json results.json --html report.html
+
+harness/ also serves `stdmm run --target exec:./device`. harness/standard/ is the whole standard
+in C, to link in place of device.c. The standard's annex on test vectors specifies every file.
+"""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """The cases that a claim selects from a suite, in one of `FORMS`."""
+
+    form: str
+    suite: Suite
+    claim: Claim
+    cases: Sequence[Case]
+
+    @property
+    def stamp(self) -> int:
+        """64 bits that stand for the suite and the list of cases."""
+        text = "\n".join([self.suite.digest, *(case.id for case in self.cases)])
+        return int(hashlib.sha256(text.encode()).hexdigest()[:16], 16)
+
+    def read_results(self, paths: Sequence[Path]) -> Returned:
+        """What these files hold."""
+        returned = Returned(self.cases)
+        for path in paths:
+            require_size(path)
+            FORMS[self.form].read(path, returned, self.stamp)
+        return returned
+
+
+def _index_text(bundle: Bundle) -> str:
+    claim = bundle.claim
+    optional = {"implementation": claim.implementation, "model": claim.model}
+    index = {
+        "stdmm": "bundle",
+        "version": 1,
+        "standard": STANDARD_VERSION,
+        "suite": bundle.suite.version,
+        "digest": bundle.suite.digest,
+        "form": bundle.form,
+        "selection": claim.selection.to_json(),
+        **{key: value for key, value in optional.items() if value},
+        "cases": [case.id for case in bundle.cases],
+    }
+    return json.dumps(index, indent=1) + "\n"
+
+
+def _fill(folder: Path, bundle: Bundle) -> None:
+    form = FORMS[bundle.form]
+    form.write(folder, bundle.cases, bundle.stamp)
+    # Contents only: an installed package's files may be read-only, and the vendor edits one.
+    for source in (HARNESS / "c").rglob("*.[ch]"):
+        copy = folder / "harness" / source.relative_to(HARNESS / "c")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, copy)
+    details = {"instructions": form.INSTRUCTIONS, "results": form.RESULTS, "suite": bundle.suite}
+    (folder / "README.txt").write_text(_README.format(count=len(bundle.cases), **details))
+    (folder / INDEX).write_text(_index_text(bundle))
+
+
+def write_bundle(folder: Path, form: str, suite: Suite, claim: Claim) -> Bundle:
+    """Create the folder in one step, so that it is either whole or absent."""
+    form = choice(form, tuple(FORMS), "the form")
+    if claim.selection.level == "soak":
+        raise InputError("the level soak has no end, so it cannot be exported: run it by pipe")
+    target = folder.resolve()
+    if target == Path.cwd() or (target.exists() and (not target.is_dir() or any(target.iterdir()))):
+        raise InputError(f"{folder} is in use, and nothing is overwritten: name a new folder")
+    bundle = Bundle(form, suite, claim, claim.selection.cases(suite))
+    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+    try:
+        draft.mkdir(parents=True)
+        _fill(draft, bundle)
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"cannot write {folder}: {error.strerror}. Name a place that you may write to"
+        ) from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return bundle
+
+
+def read_bundle(path: Path, suite: Suite) -> Bundle:
+    """The bundle with this folder or index. Nothing but its index is read."""
+    path = path / INDEX if path.is_dir() else path
+    index = documents.load(path, "bundle")
+    if index["digest"].lower() != suite.digest:
+        raise InputError(
+            f"{path} is from suite {index['suite']!r} with the digest {index['digest'][:12]}, and "
+            f"this is {suite.version!r} with {suite.digest[:12]}: use the release that exported "
+            "it, or give its vectors with --suite"
+        )
+    selection = select(**index["selection"])
+    cases = selection.cases(suite)
+    if index["cases"] != [case.id for case in cases]:
+        raise InputError(f"{path} is altered, as its cases are not its selection: export it again")
+    claim = Claim(selection, index.get("implementation", ""), index.get("model"))
+    return Bundle(index["form"], suite, claim, cases)

@@ -1,0 +1,123 @@
+"""The results file: a run's raw answers, from which anyone can judge it again."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import stdmm
+from stdmm import InputError
+from stdmm_conformance.files import documents
+from stdmm_conformance.files.text import printable
+from stdmm_conformance.running.record import Run
+from stdmm_conformance.running.runner import FAILED, UNSUPPORTED, Outcome, judge_answer
+from stdmm_conformance.running.verdict import Verdict, judge_run
+from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.selection import select
+from stdmm_conformance.suite.storage import answer_from_json, answer_to_json
+from stdmm_conformance.suite.versions import Suite
+
+
+def header_to_json(run: Run, kind: str) -> dict[str, Any]:
+    """What was tested, and against what."""
+    return {
+        "stdmm": kind,
+        "version": 1,
+        "tool": stdmm.__version__,
+        "standard": run.suite.standard,
+        "suite": {"version": run.suite.version, "digest": run.suite.digest},
+        "target": run.target,
+        "implementation": run.implementation,
+        "environment": dict(run.environment),
+        "notes": run.notes,
+        "selection": run.selection.to_json(),
+    }
+
+
+def run_from_header(document: Mapping[str, Any], suite: Suite, source: Path) -> Run:
+    """The inverse of `header_to_json`: a run with no outcomes yet."""
+    if document["suite"]["digest"].lower() != suite.digest:
+        raise InputError(
+            f"{source} was made with the suite whose digest is {document['suite']['digest']}, "
+            f"not {suite.digest}: name that suite's folder with --suite"
+        )
+    selection = select(**document["selection"])
+    about = document["environment"], document["notes"], document["implementation"]
+    return Run(document["target"], suite, selection, *about)
+
+
+def outcome_to_json(outcome: Outcome) -> dict[str, Any]:
+    """The answer as it was given, or the reason why there is none."""
+    entry = {"id": outcome.case.id, "status": outcome.status}
+    if outcome.answer is None:
+        return entry | {"reason": outcome.reason}
+    return entry | {"outputs": answer_to_json(outcome.answer, outcome.case.question)}
+
+
+def outcome_from_json(entry: Mapping[str, Any], case: Case) -> Outcome:
+    """The outcome, judged afresh. A stated status counts only where it is "unsupported"."""
+    if "outputs" in entry:
+        try:
+            return judge_answer(case, answer_from_json(entry["outputs"], case.question))
+        except InputError as error:
+            return Outcome(case, FAILED, reason=printable(str(error)))
+    status = UNSUPPORTED if entry["status"] == UNSUPPORTED else FAILED
+    return Outcome(case, status, reason=printable(entry.get("reason", "no outputs were recorded")))
+
+
+def results_text(run: Run, verdict: Verdict) -> str:
+    """The file's text, with one result a line."""
+    head = header_to_json(run, "results") | {
+        "model": run.model,
+        "problems": run.problems,
+        "verdict": verdict.name,
+        "classes": verdict.classes,
+        "totals": asdict(run.tally.total),
+    }
+    lines = ",\n".join(json.dumps(outcome_to_json(outcome)) for outcome in run.outcomes)
+    return f'{json.dumps(head, indent=1)[:-2]},\n "results": [\n{lines}\n]}}\n'
+
+
+def _misstatements(
+    document: Mapping[str, Any], run: Run, verdict: Verdict, wrong: list[str]
+) -> list[str]:
+    found = (
+        [f"The stated status of {len(wrong):,} cases is false, from {wrong[0]} on."]
+        if wrong
+        else []
+    )
+    stated = document["standard"], document["suite"]["version"]
+    if stated != (run.suite.standard, run.suite.version):
+        found.append("The versions that it states are not those of the suite that it ran.")
+    if document["verdict"] != verdict.name:
+        found.append(f"It says {document['verdict']}, but its results are {verdict.name}.")
+    elif document["classes"] != verdict.classes:
+        found.append("The verdicts that it states for the classes are not those of its results.")
+    elif document["totals"] != asdict(run.tally.total):
+        found.append("The totals that it states are not those of its results.")
+    return found
+
+
+def recheck(path: Path, suite: Suite) -> tuple[Run, Verdict, list[str]]:
+    """The run judged again from its raw answers, and each statement that they do not bear out."""
+    document = documents.load(path, "results")
+    run = run_from_header(document, suite, path)
+    run.model, run.problems = document["model"], list(document["problems"])
+    cases = {case.id: case for case in run.selection.cases(suite)}
+    seen: set[str] = set()
+    strays, wrong = [], []
+    for entry in document["results"]:
+        id = entry["id"].strip().lower()
+        if id not in cases or id in seen:
+            strays.append(entry["id"])
+        if id in cases:
+            seen.add(id)
+            run.record(outcome_from_json(entry, cases[id]))
+            wrong += [id] if run.outcomes[-1].status != entry["status"] else []
+    if strays:
+        run.problems.append(
+            f"{len(strays):,} results are repeated or unknown, from {strays[0]} on."
+        )
+    verdict = judge_run(run)
+    return run, verdict, _misstatements(document, run, verdict, wrong)

@@ -1,0 +1,114 @@
+"""What `stdmm mismatch` and `stdmm compare` found, as text and as JSON."""
+
+import json
+from dataclasses import asdict, dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from stdmm import InputError
+from stdmm.files import write_atomically
+from stdmm_conformance.files import documents
+from stdmm_conformance.files.outputs import Paths, check_outputs
+from stdmm_conformance.files.text import printable
+from stdmm_conformance.studies.mismatch.metrics import METRICS, Estimate, Tally, estimate
+
+KIND, VERSION = "mismatch-report", 1
+HEADINGS = ("family", "metric", "value [95% interval]", "n")
+LAYER_HEADINGS = ("tensor", "elements that differ", "relative RMS difference")
+INTERVALS = (
+    "Intervals are bootstrapped over the n prompts or questions. Where all of them agree, the "
+    "interval has no width, and a rate of disagreement up to about 3/n cannot be excluded."
+)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """How far one tensor differs."""
+
+    name: str
+    differing: Estimate
+    error: Estimate
+
+    def row(self) -> tuple[str, str, str]:
+        """Under `LAYER_HEADINGS`."""
+        return self.name, self.differing.text(True), self.error.text()
+
+
+@dataclass(frozen=True)
+class Report:
+    """`divergences` has each response's number of tokens before it differs, or None."""
+
+    facts: dict[str, str]
+    metrics: dict[str, Estimate]
+    layers: list[Layer]
+    divergences: list[int | None]
+    notes: list[str]
+
+    @classmethod
+    def of(cls, tally: Tally, facts: dict[str, str], notes: list[str]) -> "Report":
+        """The estimates from a finished tally."""
+        layers = [
+            Layer(name, estimate([x[:2] for x in sums]), estimate([x[2:] for x in sums], root=True))
+            for name, sums in tally.layers.items()
+        ]
+        return cls(facts, tally.metrics(), layers, tally.divergences, [*notes, INTERVALS])
+
+    def rows(self) -> list[tuple[str, ...]]:
+        """Under `HEADINGS`."""
+        return [
+            (*METRICS[name][:2], found.text(METRICS[name][2]), str(found.samples))
+            for name, found in self.metrics.items()
+        ]
+
+
+def _table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (headings, *rows)]
+    return [*lines, ""] if rows else []
+
+
+def to_text(report: Report, most_layers: int = 8) -> str:
+    """For a terminal. Of many tensors it shows the first two and an even spread."""
+    count = len(report.layers)
+    shown = {0, 1, count - 1, *range(0, count, -(-count // most_layers) or 1)}
+    layers = [layer.row() for index, layer in enumerate(report.layers) if index in shown]
+    lines = [*(f"{name}: {fact}" for name, fact in report.facts.items()), ""]
+    lines += _table(HEADINGS, report.rows()) + _table(LAYER_HEADINGS, [*layers])
+    if len(layers) < count:
+        lines.append(f"{len(layers)} of {count} tensors are shown: --json and --html have all.")
+    return "\n".join(printable(line, None) for line in lines + report.notes)
+
+
+def to_json(report: Report) -> str:
+    """The text of the file."""
+    document = {"stdmm": KIND, "version": VERSION} | asdict(report)
+    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+
+def load_report(path: Path) -> Report:
+    """Read a file that `to_json` wrote."""
+    document = documents.load(path, KIND)
+    metrics = {name: Estimate(**entry) for name, entry in document["metrics"].items()}
+    layers = [
+        Layer(entry["name"], Estimate(**entry["differing"]), Estimate(**entry["error"]))
+        for entry in document["layers"]
+    ]
+    return Report(document["facts"], metrics, layers, document["divergences"], document["notes"])
+
+
+def publish(report: Report, json_path: Path | None, html_path: Path | None) -> None:
+    """Print the table, and write the files that were asked for."""
+    print(to_text(report))
+    if json_path is not None:
+        write_atomically(json_path, to_json(report))
+    if html_path is not None:
+        from stdmm_conformance.studies.mismatch.page import to_html
+
+        write_atomically(html_path, to_html(report))
+
+
+def check_destinations(json_path: Path | None, html_path: Path | None, inputs: Paths) -> None:
+    """Refuse before minutes of work what could not be written after them."""
+    if html_path is not None and find_spec("matplotlib") is None:
+        raise InputError("the HTML page needs matplotlib, which is not installed: pip install it")
+    check_outputs((json_path, html_path), inputs)

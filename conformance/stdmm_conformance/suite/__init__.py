@@ -1,0 +1,1 @@
+"""The published suites: their files, their classes, and choosing cases from them."""

@@ -1,0 +1,1 @@
+"""The process and its machine: optional packages, signals and exit statuses."""

@@ -1,0 +1,3 @@
+"""The exit status of every command."""
+
+PASSED, WRONG, NOT_CHECKED = 0, 1, 2

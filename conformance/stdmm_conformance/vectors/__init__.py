@@ -1,1 +1,0 @@
-"""The vector format, and the committed suite."""

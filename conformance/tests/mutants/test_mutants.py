@@ -1,0 +1,36 @@
+"""The measure of the suite's strength. `make verify` runs it in full."""
+
+from dataclasses import replace
+
+from stdmm.devices import catalogue
+from stdmm_conformance.mutants import all_mutants, scoring
+from stdmm_conformance.mutants.mutant import pairs_of
+from stdmm_conformance.mutants.steps import Steps, compute
+from stdmm_conformance.running.judge import compare
+
+
+def test_with_no_step_replaced_the_pipeline_is_right(by_id):
+    products = [case for case in by_id.values() if case.question.operation == "matmul"]
+    wrong = [
+        x.id for x in products if compare(x.question, x.expected, compute(Steps(), x.question))
+    ]
+    assert len(products) > 100
+    assert wrong == []
+
+
+def test_there_are_enough_and_every_device_is_one():
+    assert len(all_mutants()) >= 100 + len(catalogue())
+    assert {f"model-{name}" for name in catalogue()} <= set(all_mutants())
+
+
+def test_a_fault_that_cannot_show_is_reported_as_missed(monkeypatch):
+    harmless = replace(all_mutants()["window-35"], formats=pairs_of(["e2m1"]), needs=())
+    monkeypatch.setitem(all_mutants(), "harmless", harmless)
+    assert scoring.score("harmless").missed == ["e2m1 blocked"]
+
+
+def test_the_command_prints_the_score(cli):
+    result = cli("mutants", "window-33", "--verbose", "--jobs", 1)
+    assert result.status == 0
+    assert "Mutation score: 100%" in result.out
+    assert "e4m3 blocked: caught by " in result.out

@@ -1,0 +1,1 @@
+"""Codes in arrays: dtypes, reading users' arrays, packing and `BlockScaled`."""

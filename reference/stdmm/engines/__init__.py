@@ -1,0 +1,1 @@
+"""What computes a checked request: the reference, or a faster engine with the same bits."""

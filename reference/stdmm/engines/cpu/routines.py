@@ -1,0 +1,168 @@
+"""Memory, loops and branches for vector code, and turning it into machine code."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+from llvmlite import binding, ir
+from numba.core import cgutils, compiler_lock, registry
+
+from stdmm.engines.cpu.lanes import (
+    DOUBLE_PART,
+    INT32,
+    INT64,
+    LANES,
+    SINGLE_PART,
+    Lanes,
+    joined,
+    shuffled,
+)
+
+Index = Any
+"""A Python or LLVM integer."""
+
+_DOUBLES = ir.DoubleType().as_pointer()
+ROUTINE = ir.FunctionType(ir.VoidType(), [_DOUBLES] * 3 + [INT64] * 3)
+"""Every routine takes three buffers and three integers, and may ignore some."""
+
+
+def _index(index: Index) -> Any:
+    return INT64(index) if isinstance(index, int) else index
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """A pointer. Offsets count its values. What it loads serves `rows` rows at once."""
+
+    builder: Any
+    pointer: Any
+    part: Any = DOUBLE_PART
+    rows: int = 1
+
+    def at(self, index: Index, stride: Index = 1) -> "Buffer":
+        """The buffer that starts index · stride values later."""
+        known = isinstance(index, int) and isinstance(stride, int)
+        offset = index * stride if known else self.builder.mul(_index(index), _index(stride))
+        return replace(self, pointer=self.builder.gep(self.pointer, [_index(offset)]))
+
+    def singles(self) -> "Buffer":
+        """The same memory, for binary32 values."""
+        pointer = self.builder.bitcast(self.pointer, ir.FloatType().as_pointer())
+        return replace(self, pointer=pointer, part=SINGLE_PART)
+
+    def _slots(self, offset: int) -> list[Any]:
+        starts = range(offset, offset + LANES, self.part.count)
+        return [self.builder.bitcast(self.at(i).pointer, self.part.as_pointer()) for i in starts]
+
+    def load(self, offset: int = 0) -> Lanes:
+        """Sixteen consecutive values."""
+        parts = [self.builder.load(at, align=4) for at in self._slots(offset)]
+        return Lanes(self.builder, parts * self.rows)
+
+    def store(self, lanes: Lanes, offset: int = 0) -> None:
+        """The inverse of `load`."""
+        for slot, part in zip(self._slots(offset), lanes.parts, strict=True):
+            self.builder.store(part, slot, align=4)
+
+    def spread(self, offset: int = 0) -> Lanes:
+        """One value in every lane, and the next ones for further rows."""
+        scalars = [self.builder.load(self.at(offset + row).pointer) for row in range(self.rows)]
+        return joined([spread(self.builder, scalar, self.part) for scalar in scalars])
+
+
+def spread(builder: Any, scalar: Any, part: Any = DOUBLE_PART) -> Lanes:
+    """A float or an LLVM scalar, in every lane."""
+    if isinstance(scalar, float):
+        whole = part([scalar] * part.count)
+    else:
+        first = builder.insert_element(part(None), scalar, INT32(0))
+        whole = shuffled(builder, first, first, [0] * part.count)
+    return Lanes(builder, [whole] * (LANES // part.count))
+
+
+def local_buffer(builder: Any, count: int) -> Buffer:
+    """Room on the stack for so many lanes."""
+    return Buffer(builder, cgutils.alloca_once(builder, ir.DoubleType(), count * LANES))
+
+
+def _phis(builder: Any, state: Sequence[Lanes]) -> list[Lanes]:
+    return [Lanes(builder, [builder.phi(part.type) for part in x.parts]) for x in state]
+
+
+def _feed(phis: Sequence[Lanes], state: Sequence[Lanes], block: Any) -> None:
+    for merged, x in zip(phis, state, strict=True):
+        for phi, part in zip(merged.parts, x.parts, strict=True):
+            phi.add_incoming(part, block)
+
+
+def loop(
+    builder: Any, stop: Index, step: int, body: Callable[..., Any], *state: Lanes
+) -> Sequence[Lanes]:
+    """`state = body(index, *state)` for each index of range(0, stop, step), with stop > 0."""
+    before, head = builder.block, builder.append_basic_block()
+    builder.branch(head)
+    builder.position_at_end(head)
+    index, carried = builder.phi(INT64), _phis(builder, state)
+    index.add_incoming(INT64(0), before)
+    _feed(carried, state, before)
+    results: Sequence[Lanes] = body(index, *carried) or ()
+    following = builder.add(index, INT64(step))
+    index.add_incoming(following, builder.block)
+    _feed(carried, results, builder.block)
+    after = builder.append_basic_block()
+    builder.cbranch(builder.icmp_signed("<", following, _index(stop)), head, after)
+    builder.position_at_end(after)
+    return results
+
+
+def if_any(mask: Lanes, rare: Callable[[], Any], usual: Callable[[], Any]) -> Any:
+    """Run `rare` if the mask holds in some lane, and otherwise `usual`. Both give lanes or None."""
+    builder = mask.builder
+    merged = reduce(builder.or_, mask.parts)
+    bits = builder.bitcast(merged, ir.IntType(merged.type.count))
+    arms, after = [builder.append_basic_block() for _ in range(2)], builder.append_basic_block()
+    builder.cbranch(builder.icmp_unsigned("!=", bits, bits.type(0)), *arms).set_weights([1, 50])
+    ends = []
+    for arm, emit in zip(arms, (rare, usual), strict=True):
+        builder.position_at_end(arm)
+        value = emit()
+        ends.append(([] if value is None else [value], builder.block))
+        builder.branch(after)
+    builder.position_at_end(after)
+    result = _phis(builder, ends[0][0])
+    for state, block in ends:
+        _feed(result, state, block)
+    return result[0] if result else None
+
+
+@dataclass(frozen=True)
+class MachineCode:
+    """The addresses of compiled routines, which are valid while this object lives."""
+
+    addresses: tuple[int, ...]
+    engine: Any
+
+
+def compile_routines(*routines: Callable[..., Any]) -> MachineCode:
+    """Machine code for functions of three buffers and three integers.
+
+    It takes a fraction of a second, so it is not cached on disk.
+    """
+    module = ir.Module()
+    for number, routine in enumerate(routines):
+        function = ir.Function(module, ROUTINE, f"routine_{number}")
+        builder = ir.IRBuilder(function.append_basic_block())
+        routine(*(Buffer(builder, pointer) for pointer in function.args[:3]), *function.args[3:])
+        builder.ret_void()
+    with compiler_lock.global_compiler_lock:
+        triple, cpu, features = registry.cpu_target.target_context.codegen().magic_tuple()
+        target = binding.Target.from_triple(triple)
+        machine = target.create_target_machine(cpu, features, opt=2, jit=True)
+        parsed = binding.parse_assembly(str(module))
+        parsed.triple = triple
+        parsed.verify()
+        engine = binding.create_mcjit_compiler(parsed, machine)
+        engine.finalize_object()
+        names = [f"routine_{number}" for number in range(len(routines))]
+        return MachineCode(tuple(map(engine.get_function_address, names)), engine)

@@ -1,0 +1,225 @@
+"""`stdmm.torch.arithmetic`."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+import stdmm
+from stdmm.arrays import arguments
+from stdmm.core.errors import InputError, UnsupportedError
+from stdmm.core.operation import PROFILES
+from stdmm.engines import dispatch
+from stdmm.torch import lowering
+from stdmm.torch.gradients import Product
+from stdmm.torch.product import compute
+from stdmm.torch.tensors import FORMATS, from_array, to_array, unrouted
+
+_Lowering = Callable[..., Tensor]
+_PLAIN, _ADDED = ("matmul", "mm", "bmm", "mv", "dot"), ("addmm", "baddbmm", "addmv")
+_LOWERINGS: dict[str, _Lowering] = {
+    **dict.fromkeys(_PLAIN, lowering.plain),
+    **dict.fromkeys(_ADDED, lowering.added),
+}
+_FUNCTIONS: dict[Any, tuple[str, _Lowering]] = {
+    **{getattr(owner, x): (x, _LOWERINGS[x]) for x in _LOWERINGS for owner in (torch, Tensor)},
+    torch.linalg.matmul: ("matmul", lowering.plain),
+    Tensor.__matmul__: ("matmul", lowering.plain),
+    Tensor.__rmatmul__: ("matmul", lowering.reflected),
+    torch.einsum: ("einsum", lowering.einsum),
+    functional.linear: ("linear", lowering.linear),
+    functional.scaled_dot_product_attention: ("attention", lowering.attention),
+}
+# Older releases lack it. There, the fused kernel inside MultiheadAttention is reported.
+_REDISPATCH = getattr(torch.overrides, "redispatch_function", None)
+# Every other operator that multiplies matrices inside.
+_OTHER_PRODUCTS = re.compile(
+    r"mm(_|$)|matmul|(?<!up)linear(?!\dd)|addmv|v?dot(_|$)|conv(olution|\d|_)|attention|transformer"
+    r"|rnn|lstm|(^|_)gru|cdist|euclidean|^_?linalg_(?!vector_norm|cross|check)|cholesky|_solve"
+)
+
+
+def _check_dtypes(name: str, tensors: list[Tensor]) -> None:
+    """PyTorch refuses operands of two dtypes, and routing must not hide that."""
+    operands = {"attention": tensors[:3], "einsum": tensors}.get(name, tensors[:2])
+    dtypes = {x.dtype for x in (tensors[1:3] if name in _ADDED else operands)}
+    if len(dtypes) > 1:
+        raise InputError(f"{name} got {sorted(map(str, dtypes))}: cast its operands to one dtype")
+
+
+def _autocast(x: Tensor) -> Tensor:
+    """What autocast would hand to the product: it acts later than routing does."""
+    kind = x.device.type
+    if x.is_floating_point() and x.dtype != torch.float64 and not x.is_meta:
+        return x.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else x
+    return x
+
+
+class Routing:
+    """What `arithmetic` has done so far."""
+
+    def __init__(self, arithmetic: Any, engine: str, strict: bool) -> None:
+        self.routed: Counter[str] = Counter()
+        """The number of products, by operation."""
+        self.unrouted: Counter[str] = Counter()
+        """The number of operations that were left to PyTorch, by a sentence that says why."""
+        self._engine = arguments.choice(engine, (*dispatch.ENGINES, "torch"), "engine")
+        self._strict = arguments.flag(strict, "strict")
+        self._reported = False
+        self._observer: Callable[[str, Tensor, Tensor, Tensor], None] | None = None
+        if isinstance(arithmetic, str) and arithmetic.lower() in PROFILES:
+            self._arithmetic: Any = arithmetic.lower()
+            return
+        self._arithmetic = stdmm.load_model(arithmetic)
+        if self._engine == "torch":
+            raise InputError("the engine 'torch' has only exact and blocked: leave engine out")
+
+    def _compute(self, a: Tensor, b: Tensor, *terms: Any, out_format: str) -> Tensor:
+        options = {"arithmetic": self._arithmetic, "out_format": out_format}
+        if self._engine == "torch":
+            return compute(a, b, *terms, **options)
+        options |= zip(("c", "alpha", "beta", "bias"), map(to_array, terms), strict=True)
+        result = stdmm.matmul(to_array(a), to_array(b), engine=self._engine, **options)
+        return from_array(result, a.device)
+
+    def _multiply(
+        self,
+        name: str,
+        a: Tensor,
+        b: Tensor,
+        *,
+        alpha: Any = None,
+        beta: Any = None,
+        bias: Tensor | None = None,
+        out_format: torch.dtype | None = None,
+    ) -> Tensor:
+        dtype = out_format or a.dtype
+        if b.ndim == 2 and a.ndim > 2 and (bias is None or bias.ndim < 2):
+            # One tall product has the same bits as a batch of short ones, and reads b once.
+            terms = {"alpha": alpha, "beta": beta, "bias": bias, "out_format": dtype}
+            return self._multiply(name, a.flatten(0, -2), b, **terms).unflatten(0, a.shape[:-1])
+
+        def backward(left: Tensor, right: Tensor, **options: Any) -> Tensor:
+            # A gradient that arrives wider than the operands is narrowed, as in fused kernels.
+            label = f"{name.removesuffix(' backward')} backward"
+            return self._multiply(label, left.to(a.dtype), right.to(a.dtype), **options)
+
+        forward = partial(self._compute, out_format=FORMATS[dtype].name)
+        result = Product.apply(forward, backward, a, b, None, alpha, beta, bias)
+        self.routed[name] += 1
+        if self._observer is not None:
+            self._observer(name, a, b, result)
+        return result
+
+    def _report(self, name: str, reason: str) -> None:
+        sentence = f"{name}: {reason}"
+        if self._strict:
+            raise UnsupportedError(f"cannot route {sentence}. Avoid it, or leave out strict")
+        if sentence not in self.unrouted:
+            warnings.warn(f"stdmm left to PyTorch {sentence}", RuntimeWarning, stacklevel=2)
+        self.unrouted[sentence] += 1
+
+    def _obstacle(self, tensors: list[Tensor]) -> str | None:
+        if any(x.layout != torch.strided or x.is_nested or x.is_meta for x in tensors):
+            return "its tensors are not dense"
+        if any(type(x) not in (Tensor, torch.nn.Parameter) for x in tensors):
+            return "its tensors are of a subclass"
+        dtype = tensors[0].dtype
+        if dtype not in FORMATS or not dtype.is_floating_point:
+            return f"{dtype} is no floating format of the standard"
+        if not isinstance(self._arithmetic, str):
+            format = FORMATS[dtype].name
+            if not any(i.takes(format, format) for i in self._arithmetic.instructions):
+                return f"{self._arithmetic.name} has no instruction for {format}"
+        return None
+
+    def _route(self, name: str, lowering: _Lowering, native: Any, args: Any, kwargs: Any) -> Any:
+        tensors = [x for x in tree_leaves((args, kwargs)) if isinstance(x, Tensor)]
+        if obstacle := self._obstacle(tensors[name in _ADDED :]):
+            self._report(name, obstacle)
+            self._reported = True
+            try:
+                return native(*args, **kwargs)
+            finally:
+                self._reported = False
+        with unrouted():
+            _check_dtypes(name, tensors)
+            keywords = dict(kwargs)
+            out = keywords.pop("out", None)
+            result = lowering(partial(self._multiply, name), *args, **keywords)
+            return result if out is None else out.resize_(result.shape).copy_(result)
+
+
+class _Functions(TorchFunctionMode):
+    """Routes whole functions, above autograd, so that backward is routed wherever it is called."""
+
+    def __init__(self, routing: Routing) -> None:
+        super().__init__()
+        self._routing = routing
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is functional.multi_head_attention_forward and _REDISPATCH is not None:
+            # Left to itself, it would call attention with this mode switched off.
+            with self:
+                return _REDISPATCH(func, types, args, kwargs or {})
+        if func not in _FUNCTIONS:
+            return func(*args, **kwargs or {})
+        if torch._C._is_any_autocast_enabled():
+            args, kwargs = tree_map_only(Tensor, _autocast, (args, kwargs))
+        name, lowering = _FUNCTIONS[func]
+        return self._routing._route(name, lowering, func, args, kwargs or {})
+
+
+class _Operators(TorchDispatchMode):
+    """Catches the products inside every other function, and reports those it cannot route."""
+
+    def __init__(self, routing: Routing) -> None:
+        super().__init__()
+        self._routing = routing
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        # Otherwise PyTorch imports its compiler, and enters it at every operator.
+        return False
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = func.overloadpacket.__name__, kwargs or {}
+        if self._routing._reported:
+            return func(*args, **kwargs)
+        if name in _LOWERINGS:
+            return self._routing._route(name, _LOWERINGS[name], func, args, kwargs)
+        if func.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
+            # In inference mode, functions such as tensordot arrive whole.
+            with self:
+                return func.decompose(*args, **kwargs)
+        if _OTHER_PRODUCTS.search(name):
+            self._routing._report(name, "this operator has no route")
+        return func(*args, **kwargs)
+
+
+@contextmanager
+def arithmetic(name: Any, *, engine: str = "auto", strict: bool = False) -> Iterator[Routing]:
+    """Send this thread's matrix products, forward and backward, through another arithmetic.
+
+    A product that cannot be routed runs in PyTorch, with a warning. The value of the `with`
+    statement counts both kinds, in its `routed` and `unrouted`.
+
+    Args:
+        name: a profile or a device model, as for `stdmm.matmul`.
+        engine: "auto" and "reference" compute on the CPU with `stdmm.matmul`. "torch" computes a
+            profile on the tensors' own device with `stdmm.torch.matmul`. All give the same bits.
+        strict: raise `InputError` at a product that cannot be routed.
+    """
+    routing = Routing(name, engine, strict)
+    with _Functions(routing), _Operators(routing):
+        yield routing

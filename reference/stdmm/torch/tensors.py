@@ -1,0 +1,70 @@
+"""Between tensors and the array interface, bit for bit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from stdmm.arrays.codes import DTYPES, Array
+from stdmm.core import formats
+from stdmm.core.errors import InputError
+from stdmm.torch.bits import SIGNED
+
+FORMATS = {
+    torch.float64: formats.BINARY64,
+    torch.float32: formats.BINARY32,
+    torch.float16: formats.BINARY16,
+    torch.bfloat16: formats.BFLOAT16,
+    torch.float8_e5m2: formats.E5M2,
+    torch.float8_e4m3fn: formats.E4M3,
+    torch.float8_e5m2fnuz: formats.E5M2FNUZ,
+    torch.float8_e4m3fnuz: formats.E4M3FNUZ,
+    torch.int8: formats.INT8,
+    torch.uint8: formats.UINT8,
+    torch.int32: formats.INT32,
+}
+TORCH_DTYPES = {format: dtype for dtype, format in FORMATS.items()}
+ARRAY_DTYPES = {DTYPES[format]: dtype for dtype, format in FORMATS.items()}
+
+
+@contextmanager
+def unrouted() -> Iterator[None]:
+    """Hide the operations inside from `arithmetic`."""
+    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
+        yield
+
+
+def bits_of(x: Tensor) -> Tensor:
+    """The same memory, as signed integers."""
+    return x.detach().resolve_neg().view(SIGNED[x.itemsize])
+
+
+def to_array(x: Any, name: str = "a tensor") -> Any:
+    """A tensor as a NumPy array. Anything else stays as it is."""
+    if not isinstance(x, Tensor):
+        return x
+    if x.dtype in FORMATS:
+        return bits_of(x).cpu().numpy().view(DTYPES[FORMATS[x.dtype]])
+    try:
+        return x.numpy(force=True)
+    except TypeError:
+        raise InputError(
+            f"{name} has the dtype {x.dtype}, which is no operand format: cast it to one, or "
+            "pass scaled data as a stdmm.BlockScaled"
+        ) from None
+
+
+def upload(array: Array, device: Any) -> Tensor:
+    """The array's bits as signed integers. An axis that was broadcast is sent once."""
+    once = array[(..., *(slice(None) if stride else slice(1) for stride in array.strides))]
+    return (
+        torch.from_numpy(np.array(once).view(f"i{array.itemsize}")).to(device).expand(array.shape)
+    )
+
+
+def from_array(array: Array, device: Any = "cpu") -> Tensor:
+    """An array of a dtype that PyTorch has too, as a new tensor."""
+    return upload(array, device).contiguous().view(ARRAY_DTYPES[array.dtype])
