@@ -26,11 +26,11 @@ def command(
     Tensors are paired by name. The names logits, tokens, experts, scores and answers have a
     meaning. It exits 0 if all bits are equal, and 1 if any differ.
     """
-    from stdmm_conformance.studies.mismatch import report, saved
+    from stdmm_conformance.studies.mismatch import publishing, saved
 
     # FILE:NAME picks one tensor of a file.
     files = [x for source in (reference, target) for x in (source, source.rpartition(":")[0])]
-    report.check_destinations(json, html, files)
+    publishing.check_destinations(json, html, files)
     found, equal = saved.compare(reference, target, not tensor, format)
-    report.publish(found, json, html)
+    publishing.publish(found, json, html)
     raise typer.Exit(0 if equal else 1)

@@ -46,12 +46,12 @@ def command(
 
     It exits 0 once the measurement is made, whatever it finds.
     """
-    from stdmm_conformance.studies.mismatch import inputs, report
+    from stdmm_conformance.studies.mismatch import inputs, publishing, report
     from stdmm_conformance.system.extras import require_extra
 
-    report.check_destinations(json, html, (prompts, task, saved, reference, target))
+    publishing.check_destinations(json, html, (prompts, task, saved, reference, target))
     if saved is not None:
-        report.publish(report.load_report(saved), json, html)
+        publishing.publish(report.load_report(saved), json, html)
         return
     texts = inputs.read_prompts(prompts or inputs.PROMPTS)[:limit]
     questions = inputs.read_questions(task or inputs.QUESTIONS)[:limit]
@@ -66,4 +66,4 @@ def command(
         found.notes.append(
             "The questions that ship with stdmm are model-written and model-labelled."
         )
-    report.publish(found, json, html)
+    publishing.publish(found, json, html)
