@@ -20,6 +20,7 @@ import torch
 
 import stdmm
 from stdmm.arrays.codes import Array
+from stdmm_conformance.files.markdown import table_lines
 
 Row = Sequence[str]
 
@@ -187,9 +188,9 @@ def other_work(bench: Bench) -> Iterator[Row]:
 
 
 def print_table(title: str, header: Row, rows: Iterable[Row]) -> None:
-    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+    print(f"\n{title}\n")
+    for line in table_lines(header, rows):
+        print(line, end="", flush=True)
 
 
 def describe(threads: int) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 import stdmm
 from stdmm.arrays.codes import Array
+from stdmm_conformance.files.markdown import table
 
 TARGET = 200_000
 FORMATS = ("bfloat16", "binary16", "e4m3", "binary32")
@@ -47,16 +48,12 @@ def peak_bytes(profile: str, length: int) -> int:
 
 def main() -> int:
     """Print both tables. Exit with 1 if bfloat16 misses the target in either profile."""
-    print("| operands | exact, products a second | blocked |\n|---|---|---|")
-    speeds = {}
-    for format in FORMATS:
-        speeds[format] = [products_a_second(format, profile) for profile in ("exact", "blocked")]
-        print(f"| {format} | " + " | ".join(f"{round(x, -3):,.0f}" for x in speeds[format]) + " |")
-    print("\n| K | exact, peak bytes | blocked |\n|---|---|---|")
-    for length in (1_000, 100_000):
-        print(
-            f"| {length:,} | {peak_bytes('exact', length):,} | {peak_bytes('blocked', length):,} |"
-        )
+    profiles = "exact", "blocked"
+    speeds = {format: [products_a_second(format, x) for x in profiles] for format in FORMATS}
+    rows = ([format, *(f"{round(x, -3):,.0f}" for x in own)] for format, own in speeds.items())
+    print(table(["operands", "exact, products a second", "blocked"], rows))
+    rows = ([f"{k:,}", *(f"{peak_bytes(x, k):,}" for x in profiles)] for k in (1_000, 100_000))
+    print(table(["K", "exact, peak bytes", "blocked"], rows), end="")
     return int(min(speeds["bfloat16"]) < TARGET)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from math import inf, nan
 
-from spec._ext.markdown import table
 from spec._ext.notation import (
     code_of,
     codes_row,
@@ -24,6 +23,7 @@ from stdmm.core.quantization import (
 )
 from stdmm.core.rounding import MODES, Stochastic, convert
 from stdmm.core.scaling import NVFP4, SCALED_FORMATS
+from stdmm_conformance.files.markdown import table
 
 CONVERSIONS: list[tuple[str, bool, list[float]]] = [
     ("bfloat16", False, [1 + 2**-8, -(1 + 3 * 2**-8), 1 + 2**-9]),

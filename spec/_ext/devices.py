@@ -6,10 +6,11 @@ from typing import Any
 
 from sphinx.application import Sphinx
 
-from spec._ext.markdown import MarkdownDirective, table
+from spec._ext.markdown import MarkdownDirective
 from stdmm.core.blocked import WINDOW_BITS
 from stdmm.devices import Instruction, Model, catalogue
 from stdmm.devices.schema import INSTRUCTION_KEYS, MODEL_KEYS
+from stdmm_conformance.files.markdown import table
 from stdmm_conformance.hardware.summary import against_requirements, operands_of, parameters_of
 
 _HEADINGS = {

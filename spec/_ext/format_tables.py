@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from spec._ext.markdown import table
 from spec._ext.notation import hexadecimal, number, with_code
 from stdmm.core import formats
 from stdmm.core.encoding import decode, encode, largest, value_at_rank
 from stdmm.core.formats import Format
 from stdmm.core.scaling import SCALED_FORMATS
 from stdmm.core.values import floor_log2, infinity
+from stdmm_conformance.files.markdown import table
 
 FIXED = (formats.MXINT8_ELEMENT, *formats.INTEGERS, formats.INT32)
 FLOATING = [format for format in formats.OPERANDS if format not in FIXED]

@@ -1,17 +1,8 @@
 """The base of every directive whose content is computed when the text is built."""
 
-from collections.abc import Iterable, Sequence
-
 from docutils import nodes
 from docutils.statemachine import StringList
 from sphinx.util.docutils import SphinxDirective
-
-
-def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    """A Markdown table. Its cells are Markdown too."""
-    lines = [header, ["---"] * len(header), *rows]
-    cells = ([str(cell).replace("|", "\\|") for cell in line] for line in lines)
-    return "".join(f"| {' | '.join(line)} |\n" for line in cells)
 
 
 def parse_markdown(directive: SphinxDirective, text: str) -> list[nodes.Node]:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from itertools import groupby
 
-from spec._ext.markdown import table
 from stdmm.core.encoding import decode, encode, is_representable
 from stdmm.core.formats import BINARY64, Format
 from stdmm.core.values import INFINITE, NOT_A_NUMBER, Value, floor_log2
+from stdmm_conformance.files.markdown import table
 
 LONGEST_DECIMAL = 12
 

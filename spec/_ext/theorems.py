@@ -7,10 +7,11 @@ import sympy
 from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
-from spec._ext.markdown import MarkdownDirective, table
+from spec._ext.markdown import MarkdownDirective
 from spec._ext.notation import hexadecimal
 from stdmm.core.blocked import WINDOW_BITS
 from stdmm.core.formats import BINARY32, FORMATS, OPERANDS, Format
+from stdmm_conformance.files.markdown import table
 from stdmm_proofs import bounds, checking
 from stdmm_proofs.registry import THEOREMS, Theorem
 from stdmm_proofs.tightness import near_worst_cases

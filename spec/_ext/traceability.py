@@ -9,7 +9,8 @@ from sphinx.errors import ExtensionError
 from sphinx.util.typing import ExtensionMetadata
 
 from spec._ext.listing import all_definitions
-from spec._ext.markdown import MarkdownDirective, table
+from spec._ext.markdown import MarkdownDirective
+from stdmm_conformance.files.markdown import table
 from stdmm_conformance.suite.coverage import coverage
 from stdmm_conformance.suite.requirements import REQUIREMENTS
 from stdmm_conformance.suite.versions import SHIPPED, SUITE_VERSION, suite_digest

@@ -5,8 +5,9 @@ from typing import Any
 
 from sphinx.application import Sphinx
 
-from spec._ext.markdown import MarkdownDirective, table
+from spec._ext.markdown import MarkdownDirective
 from stdmm_conformance.files.documents import schema
+from stdmm_conformance.files.markdown import table
 from stdmm_conformance.running.offline import memh_layout
 
 

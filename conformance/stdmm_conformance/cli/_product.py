@@ -4,18 +4,13 @@ import inspect
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import wraps
 from typing import Annotated, Any
 
 import typer
 
-from stdmm import BlockScaled, InputError, matmul
-from stdmm.arrays.codes import DTYPES
-from stdmm.arrays.factors import read_factors
-from stdmm.arrays.reading import read, resolve_format
-from stdmm_conformance.files.tensors import is_text, read_tensor
-from stdmm_conformance.files.tensors.limits import checked_shape
+from stdmm import InputError
 
 
 def _tensor(flag: str, text: str) -> Any:
@@ -70,49 +65,6 @@ class Product:
         str, typer.Option(metavar="NAME", help="auto or reference. Both give the same bits.")
     ] = "auto"
 
-    def _read(self, name: str) -> Any:
-        return read_tensor(getattr(self, name), getattr(self, f"{name}_format"), f"--{name}-format")
-
-    def _operand(self, name: str) -> Any:
-        if getattr(self, f"{name}_format") is None and is_text(getattr(self, name)):
-            raise InputError(
-                f"{name} is text, which is rounded only into a named format: add "
-                f"--{name}-format, such as --{name}-format bfloat16"
-            )
-        operand = self._read(name)
-        transposed = getattr(self, f"transpose_{name}") and len(operand.shape) > 1
-        return operand.mT if transposed else operand
-
-    def _values(self, name: str) -> Any:
-        """c, alpha, beta or the bias, for which `stdmm.matmul` takes no format's name."""
-        format = getattr(self, f"{name}_format")
-        if getattr(self, name) is None:
-            if format is not None:
-                raise InputError(f"--{name}-format has no --{name}: add that, or leave this out")
-            return None
-        tensor = self._read(name)
-        if isinstance(tensor, BlockScaled):
-            raise InputError(f"{name} is block-scaled, as only A and B may be: give a plain tensor")
-        if format is None or (named := resolve_format(format, name)) in DTYPES:
-            return tensor
-        return read(tensor, name, named).binary64()
-
-    def arguments(self) -> dict[str, Any]:
-        """The keyword arguments of `stdmm.matmul`, with every tensor read."""
-        plain = ("arithmetic", "out_format", "rounding", "saturate", "split", "accumulator")
-        return (
-            {name: self._operand(name) for name in ("a", "b")}
-            | {name: self._values(name) for name in ("c", "alpha", "beta", "bias")}
-            | {name: getattr(self, name) for name in (*plain, "a_format", "b_format", "engine")}
-        )
-
-
-def checked_matmul(arguments: dict[str, Any]) -> Any:
-    """`stdmm.matmul`, unless two small files would give a result beyond the size limit."""
-    factors = read_factors(*(arguments[name] for name in ("a", "b", "a_format", "b_format")))
-    checked_shape(factors.shape, "the result")
-    return matmul(**arguments)
-
 
 @contextmanager
 def _speaking_of_flags() -> Iterator[None]:
@@ -125,13 +77,13 @@ def _speaking_of_flags() -> Iterator[None]:
 
 
 def takes_product(function: Callable[..., None]) -> Callable[..., None]:
-    """Turn a function of a `Product` and further options into a command that takes them all."""
+    """Turn a function of a `Product`'s options, by name, and of its own into a command."""
     own = list(inspect.signature(function).parameters.values())[1:]
     shared = list(inspect.signature(Product).parameters.values())
 
     @wraps(function)
     def command(**given: Any) -> None:
-        product = Product(**{field.name: given.pop(field.name) for field in fields(Product)})
+        product = {parameter.name: given.pop(parameter.name) for parameter in shared}
         with _speaking_of_flags():
             function(product, **given)
 

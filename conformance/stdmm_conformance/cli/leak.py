@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from stdmm import InputError
 from stdmm_conformance.files.outputs import check_outputs
 
 
@@ -45,28 +46,14 @@ def command(
     Without --target, it shows that plain quantize-then-multiply leaks and that the standard's
     causal product does not, and exits 0 on that outcome. A named target that leaks gives 1.
     """
-    from stdmm import InputError
-    from stdmm.files import write_atomically
-    from stdmm_conformance.studies.leak import page, stored, study, terminal
+    from stdmm_conformance.studies.leak import campaign, publishing, stored
     from stdmm_conformance.studies.leak.findings import Report
 
     check_outputs((json, html), [saved])
     if saved is None:
         report = Report(tokens, seed, arithmetic.lower(), not target, [])
-        audits = study.run_audits(target or (), format or (), arithmetic, tokens, seed)
-    elif target or format:
+        audits = campaign.run_audits(target or (), format or (), arithmetic, tokens, seed)
+        raise typer.Exit(publishing.publish(report, audits, json, html))
+    if target or format:
         raise InputError("--from runs nothing: leave out --target and --format")
-    else:
-        report = stored.load_report(saved)
-        audits = iter(report.audits)
-    for audit in audits:
-        print(*terminal.audit_lines(audit, report.tokens), sep="\n", flush=True)
-        if saved is None:
-            report.audits.append(audit)
-    status, sentence = study.conclusion(report)
-    print(*terminal.summary_lines(report), "", sentence, sep="\n")
-    if json is not None:
-        write_atomically(json, stored.to_json(report))
-    if html is not None:
-        write_atomically(html, page.to_html(report))
-    raise typer.Exit(status)
+    raise typer.Exit(publishing.publish(stored.load_report(saved), (), json, html))

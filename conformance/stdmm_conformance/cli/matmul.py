@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from stdmm.arrays.reading import read
-from stdmm_conformance.cli._product import Product, checked_matmul, takes_product
+from stdmm_conformance.cli._product import takes_product
 from stdmm_conformance.files.tensors import check_destination, text, write_tensor
+from stdmm_conformance.files.tensors.product import Options, checked_matmul, read_product
 
 
 @takes_product
 def command(
-    product: Product,
+    product: Options,
     out: Annotated[
         str | None,
         typer.Option("--out", "-o", metavar="FILE", help="Write here, instead of printing CSV."),
@@ -25,7 +26,7 @@ def command(
     """
     if out is not None:
         check_destination(out)
-    result = checked_matmul(product.arguments())
+    result = checked_matmul(read_product(product))
     if out is None:
         sys.stdout.write(text.csv_text(read(result, "the result")))
     else:

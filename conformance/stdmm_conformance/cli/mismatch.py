@@ -56,14 +56,8 @@ def command(
     texts = inputs.read_prompts(prompts or inputs.PROMPTS)[:limit]
     questions = inputs.read_questions(task or inputs.QUESTIONS)[:limit]
     require_extra("torch", "stdmm mismatch", "torch", "transformers")
-    from stdmm_conformance.studies.mismatch.language_model import Side, load
-    from stdmm_conformance.studies.mismatch.measuring import Workload, measure
+    from stdmm_conformance.studies.mismatch.measuring import Workload, load_and_measure
 
-    sides = Side(reference), Side(target)
-    typer.echo(f"loading {model}", err=True)
-    found = measure(load(model, dtype), sides, Workload(texts, questions, tokens, batch))
-    if task is None:
-        found.notes.append(
-            "The questions that ship with stdmm are model-written and model-labelled."
-        )
+    work = Workload(texts, questions, tokens, batch)
+    found = load_and_measure(model, dtype, (reference, target), work, shipped_task=task is None)
     publishing.publish(found, json, html)

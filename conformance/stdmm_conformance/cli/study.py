@@ -1,13 +1,13 @@
 """`stdmm study`."""
 
-import importlib
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from stdmm.arrays.arguments import choice
 from stdmm_conformance.cli.mismatch import Model
-from stdmm_conformance.studies.experiments import STUDIES
+from stdmm_conformance.studies.experiments import STUDIES, run_studies
 from stdmm_conformance.studies.mismatch.defaults import MODEL
 
 
@@ -24,20 +24,5 @@ def command(
     quick: Annotated[bool, typer.Option("--quick", help="Tiny samples, to see it run.")] = False,
 ) -> None:
     """Run the manual's experiments on a language model, and print their tables."""
-    from stdmm.arrays.arguments import choice
-    from stdmm_conformance.studies.results import read_page, write_into
-    from stdmm_conformance.system.extras import require_extra
-
     chosen = list(dict.fromkeys(choice(name, STUDIES, "the study") for name in names or STUDIES))
-    if page is not None:
-        read_page(page, chosen)
-    require_extra("torch", "stdmm study")
-    from stdmm_conformance.studies.bench import Bench
-
-    bench = Bench(model, quick)
-    for name in chosen:
-        typer.echo(f"running {name}", err=True)
-        result = importlib.import_module(f"stdmm_conformance.studies.experiments.{name}").run(bench)
-        print(f"## {name}\n\n{result.text}\n", flush=True)
-        if page is not None:
-            write_into(page, name, result)
+    run_studies(chosen, model, quick, page)

@@ -10,6 +10,7 @@ from stdmm.core.values import FINITE, Value, floor_log2, is_zero, total
 from stdmm_conformance.explain.notation import approximately, exactly
 from stdmm_conformance.explain.steps import Section, Step, Trace, change, same, span_text
 from stdmm_conformance.files.tensors.numbers import hex_code
+from stdmm_conformance.files.terminal import aligned
 
 _MOST_ROWS = 8
 _MOST_SECTIONS = 4
@@ -41,8 +42,7 @@ def _product_table(trace: Trace, step: Step, full: bool) -> Iterator[str]:
         k = step.indices[i]
         factors = factor_text(trace.a, k), factor_text(trace.b, k)
         rows.append((str(k), *factors, exactly(step.values[i])))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield from ("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    yield from aligned(rows, 3)
     left_out = {"no larger": len(nonzero) - len(shown), "zero": len(step.values) - len(nonzero)}
     if any(left_out.values()):
         counts = (f"{count} {kind}" for kind, count in left_out.items() if count)

@@ -1,12 +1,14 @@
 """A model in words, and set against the standard's requirements."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from stdmm.core.blocked import WINDOW_BITS, block_length
 from stdmm.core.formats import BINARY32, FORMATS, WIDE, Format
 from stdmm.core.scaling import SCALED_FORMATS
-from stdmm.devices import Instruction
+from stdmm.devices import Instruction, Model
 from stdmm.devices.model import settings
+from stdmm_conformance.files.terminal import wrapped
 
 NOT_COVERED = "Google TPU, AWS Trainium, Tenstorrent and AMD CDNA4"
 _HEADING_KEYS = ("name", "operands", "mixed", "accumulator", "evidence")
@@ -76,3 +78,26 @@ def against_requirements(rule: Instruction) -> dict[str, Cell]:
         "SPC-CANONICAL": Cell(nan, one_nan and rule.nan_code == rule.format.nan_code),
         "SPC-ZERO": Cell("+0" if rule.zero == "positive" else "±0", rule.zero == "positive"),
     }
+
+
+def _model_lines(model: Model) -> Iterator[str]:
+    yield f"{model.name}: {model.title}" if model.title else model.name
+    for label, names in (("devices", model.devices), ("aliases", model.aliases)):
+        if names:
+            yield wrapped(f"{label}: {', '.join(names)}", 2)
+    for instruction in model.instructions:
+        operands = f"{operands_of(instruction)} into {instruction.accumulator}"
+        yield wrapped(f"{instruction.name} ({instruction.evidence}): {operands}", 2)
+        yield wrapped(", ".join(parameters_of(instruction)) or "a chain of fused multiply-adds", 4)
+    for label, lines in (("evidence", model.basis), ("unconfirmed", model.unconfirmed)):
+        for line in lines:
+            yield wrapped(f"{label}: {line}", 2)
+
+
+def show_models(models: list[Model], whole_catalogue: bool) -> None:
+    """Print each model's parameters, evidence and unconfirmed details."""
+    for model in models:
+        print(*_model_lines(model), "", sep="\n")
+    print("A parameter that is not shown has its default: see stdmm devices --schema.")
+    if whole_catalogue:
+        print(f"Not covered, for want of a validated rule: {NOT_COVERED}.")

@@ -8,7 +8,8 @@ neighbours            inputs that tell a candidate from those a change or two aw
 separating, shipped   inputs on which two arithmetics differ, and those stored for the catalogue
 layout, summation     which products are added together, and in what order
 moves, fitting        the search for all other parameters
-study, report         the whole procedure, and its findings in words
-offline               what recorded results alone can show
+procedure, report     the whole procedure, and its findings in words
+live, offline         the commands for a target that can be asked, and for recorded results
+contrast              the command that separates two named arithmetics
 benchmark             how often all this is right
 """

@@ -16,7 +16,7 @@ import typer
 
 from stdmm.devices import Instruction, Model, catalogue
 from stdmm.devices.model import settings
-from stdmm_conformance.identify import hidden, neighbours, separating, study
+from stdmm_conformance.identify import hidden, neighbours, procedure, separating
 from stdmm_conformance.identify.candidates import Arithmetic, arithmetic_of, labelled, results_of
 from stdmm_conformance.identify.setting import Batch, Setting, every_setting
 from stdmm_conformance.targets.model import ModelTarget
@@ -43,17 +43,21 @@ def are_alike(truth: Instruction, found: Arithmetic, setting: Setting) -> bool:
 def judge_hidden(rule: Instruction) -> str:
     """Run `identify` on this instruction, and grade its answer."""
     setting = Setting.named(rule.operands[0], rule.accumulator)
-    (found,) = study.study(ModelTarget(Model("hidden", (rule,))), [setting], study.Options())
-    if isinstance(found, study.Refusal) or not found.check.passed:
+    (found,) = procedure.examine(
+        ModelTarget(Model("hidden", (rule,))), [setting], procedure.Options()
+    )
+    if isinstance(found, procedure.Refusal) or not found.check.passed:
         return UNEXPLAINED
     return RIGHT if are_alike(rule, found.arithmetic, setting) else WRONGLY_CONFIRMED
 
 
 def judge_known(model: Model) -> str:
     """In all its formats. Any other model that the answer names must have the same parameters."""
-    options = study.Options()
+    options = procedure.Options()
     target = ModelTarget(replace(model, name="hidden"))
-    names = study.common_names(list(study.study(target, every_setting(), options)), options.sources)
+    names = procedure.common_names(
+        list(procedure.examine(target, every_setting(), options)), options.sources
+    )
     if not names:
         return UNEXPLAINED
     own = [arithmetic_of(model, setting) for setting in every_setting()]

@@ -13,6 +13,7 @@ from stdmm.arrays.factors import read_factors
 from stdmm.arrays.reading import read
 from stdmm.core.formats import FLOATING_RESULTS, Format
 from stdmm_conformance.files.tensors import read_tensors, write_tensors
+from stdmm_conformance.files.terminal import wrapped
 from stdmm_conformance.hardware.captures import read_capture
 from stdmm_conformance.identify.candidates import (
     Arithmetic,
@@ -21,9 +22,9 @@ from stdmm_conformance.identify.candidates import (
     differ_in_value,
     product_of,
 )
-from stdmm_conformance.identify.report import wrapped
 from stdmm_conformance.identify.setting import Batch, Setting, Side
 from stdmm_conformance.identify.shipped import stored_inputs
+from stdmm_conformance.system.status import PASSED, WRONG
 
 MAX_PRODUCTS = 1 << 28
 _TILE = 16
@@ -169,8 +170,22 @@ def standing_lines(setting: Setting, count: int, ranked: list[Standing]) -> Iter
         yield f"  A {setting.accumulator.name} accumulator is assumed, then rounding to nearest."
 
 
-def write_questions(path: Path, setting: Setting) -> tuple[int, int]:
-    """One product with the stored inputs on its diagonal. Returns their number, and K."""
+def show_recorded(
+    path: Path, formats: str | None, wide: str | None, sources: dict[str, Source]
+) -> int:
+    """Print which arithmetics fit a file's results, and return the exit status."""
+    status = PASSED
+    for setting, recordings in read_recordings(path, formats, wide).items():
+        ranked = standings(setting, recordings, sources)
+        count = sum(recording.d.size for recording in recordings)
+        print(*standing_lines(setting, count, ranked), sep="\n")
+        status = WRONG if ranked[0].differing else status
+    print("Recorded results can rule a model out. They cannot confirm one.")
+    return status
+
+
+def write_questions(path: Path, setting: Setting) -> None:
+    """Write one product with the stored inputs on its diagonal, and say what to do with it."""
     if path.exists():
         raise InputError(f"{path} exists, and may hold a device's results: name a new file")
     dots = stored_inputs(setting)
@@ -178,7 +193,8 @@ def write_questions(path: Path, setting: Setting) -> tuple[int, int]:
         raise InputError(f"no inputs are stored for {setting}: choose another --format")
     length = -(-max(len(dot.a.codes) for dot in dots) // 64) * 64
     batch = Batch.of(setting, dots, length)
-    rows = np.arange(-(-len(dots) // _TILE) * _TILE) % len(dots)
+    count = len(dots)
+    rows = np.arange(-(-count // _TILE) * _TILE) % count
     tensors = {
         "a": Encoded(batch.a[rows], setting.a.format),
         "b": Encoded(batch.b[rows].T.copy(), setting.b.format),
@@ -190,4 +206,5 @@ def write_questions(path: Path, setting: Setting) -> tuple[int, int]:
     write_tensors(
         path, {name: x.codes if x.format.bits < 8 else x.typed() for name, x in tensors.items()}
     )
-    return len(dots), length
+    print(f"Wrote {path}: one product, with K = {length}, that holds {count} separating inputs.")
+    print("Compute d = a @ b + c on the device, add d to the file, and give that to --from.")

@@ -1,6 +1,5 @@
 """Findings in words."""
 
-import textwrap
 from collections.abc import Iterator
 
 from stdmm.core.encoding import decode
@@ -8,22 +7,14 @@ from stdmm.core.formats import Format
 from stdmm.devices import Instruction
 from stdmm.devices.model import settings
 from stdmm_conformance.explain.notation import exactly
-from stdmm_conformance.files.text import printable
+from stdmm_conformance.files.terminal import wrapped
 from stdmm_conformance.identify.candidates import Source, result_of
+from stdmm_conformance.identify.procedure import Identification, Refusal, caveats, common_names
 from stdmm_conformance.identify.setting import Dot, Setting
 from stdmm_conformance.identify.shipped import hexadecimal
-from stdmm_conformance.identify.study import Finding, Refusal, caveats, common_names
 from stdmm_conformance.identify.summation import written
 
 _LABELS = ("name", "operands", "mixed", "evidence")
-
-
-def wrapped(text: str, indent: int = 0) -> str:
-    """One paragraph, with anything that a terminal would obey made harmless."""
-    text, margin = printable(text, None), " " * indent
-    return textwrap.fill(
-        text, 100, initial_indent=margin, subsequent_indent=margin + "  ", break_on_hyphens=False
-    )
 
 
 def code_and_value(code: int, format: Format) -> str:
@@ -68,7 +59,7 @@ def _description(rule: Instruction, setting: Setting) -> Iterator[str]:
     yield "parameters: " + (", ".join(f"{key} = {x}" for key, x in own.items()) or "the defaults")
 
 
-def _evidence(finding: Finding) -> Iterator[str]:
+def _evidence(finding: Identification) -> Iterator[str]:
     check, setting = finding.check, finding.box.setting
     if check.passed:
         yield f"Confirmed: all of {check.compared:,} fresh results match."
@@ -83,7 +74,7 @@ def _evidence(finding: Finding) -> Iterator[str]:
         yield f"The target gives {code_and_value(d, setting.result)}, the candidate {predicted}."
 
 
-def finding_lines(finding: Finding) -> Iterator[str]:
+def finding_lines(finding: Identification) -> Iterator[str]:
     """A heading, and what stands behind it."""
     setting = finding.box.setting
     details: list[str] = []
@@ -120,7 +111,7 @@ def refusal_lines(refusals: list[Refusal], every_reason: bool) -> Iterator[str]:
         yield wrapped(f"Unsupported: {', '.join(names)}. {says}: {reason}")
 
 
-def _shortfalls(findings: list[Finding]) -> Iterator[str]:
+def _shortfalls(findings: list[Identification]) -> Iterator[str]:
     right = [x for x in findings if x.check.has_right_values]
     for count, text in (
         (sum(x.box.part is not None for x in right), "the finding covers only a part of D"),
@@ -130,9 +121,9 @@ def _shortfalls(findings: list[Finding]) -> Iterator[str]:
             yield f"In {count} of {len(findings)} formats, {text}."
 
 
-def verdict(outcomes: list[Finding | Refusal], sources: dict[str, Source]) -> str:
+def verdict(outcomes: list[Identification | Refusal], sources: dict[str, Source]) -> str:
     """A few sentences on the whole target."""
-    findings = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
+    findings = [outcome for outcome in outcomes if isinstance(outcome, Identification)]
     shortfalls = list(_shortfalls(findings))
     if unexplained := sum(not finding.check.has_right_values for finding in findings):
         text = f"Verdict: unexplained, in {unexplained} of {len(findings)} formats."

@@ -2,7 +2,7 @@
 
 import stdmm
 from stdmm_conformance.diagnosis.findings import Finding
-from stdmm_conformance.files.text import printable
+from stdmm_conformance.files.html import render
 from stdmm_conformance.reports import wording
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.tally import ULP_BINS
@@ -12,18 +12,9 @@ from stdmm_conformance.suite.requirements import REQUIREMENTS
 
 def page_text(run: Run, verdict: Verdict, findings: list[Finding]) -> str:
     """The page. Every value in it is escaped."""
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    templates = Environment(
-        loader=PackageLoader("stdmm_conformance", "reports"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"number": "{:,}".format, "printable": printable}
     tally = run.tally
-    return templates.get_template("page.html").render(
+    return render(
+        "reports/page.html",
         run=run,
         verdict=verdict,
         findings=findings,

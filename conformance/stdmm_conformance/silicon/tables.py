@@ -1,11 +1,10 @@
 """The measured figures as Markdown, and putting them into the pages that show them."""
 
-import re
 from typing import Any
 
 from stdmm import InputError
+from stdmm_conformance.files.markdown import table, with_region
 from stdmm_conformance.silicon.designs import BASELINE, EXACT, STANDARD
-from stdmm_conformance.studies.results import table
 
 Row = dict[str, Any]
 TILE = 16
@@ -99,12 +98,13 @@ _PARTS = {
     "sweep": _sweep,
     "flow": _flow,
 }
-_REGION = re.compile(r"(<!-- cost: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def filled(page: str, data: Row) -> str:
     """The page, with the text between each `<!-- cost: PART -->` and `<!-- end -->` made anew."""
-    text, count = _REGION.subn(lambda x: f"{x[1]}\n{_PARTS[x[2]](data)}\n\n{x[3]}", page)
-    if count == 0:
+    if "<!-- cost: " not in page:
         raise InputError("a page has lost its '<!-- cost: ... -->' lines: restore them from git")
-    return text
+    for name, part in _PARTS.items():
+        if (start := f"<!-- cost: {name} -->") in page:
+            page = with_region(page, start, "<!-- end -->", part(data))
+    return page

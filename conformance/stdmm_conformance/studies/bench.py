@@ -12,7 +12,7 @@ from stdmm import InputError
 from stdmm.torch.tensors import to_array
 from stdmm_conformance.studies.mismatch.inputs import read_prompts
 from stdmm_conformance.studies.mismatch.language_model import LanguageModel, Side, load
-from stdmm_conformance.studies.mismatch.metrics import METRICS, Tally
+from stdmm_conformance.studies.mismatch.metrics import METRICS, MetricSums
 
 NVIDIA, AMD = "nvidia-hopper", "amd-cdna3"
 PASSAGES = Path(__file__).with_name("passages.txt")
@@ -35,10 +35,10 @@ def whole(model: LanguageModel, tokens: Tensor) -> Pass:
 
 def cells(reference: Tensor, target: Tensor, metrics: Sequence[str]) -> list[str]:
     """These metrics of two sets of logits, over the passages that both have."""
-    tally = Tally()
+    totals = MetricSums()
     for ours, theirs in zip(reference, target, strict=False):
-        tally.add_logits(to_array(ours), to_array(theirs))
-    found = tally.metrics()
+        totals.add_logits(to_array(ours), to_array(theirs))
+    found = totals.metrics()
     return [found[name].text(METRICS[name][2]) for name in metrics]
 
 

@@ -1,12 +1,11 @@
 """A study's result, and its place in a page of the manual."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from stdmm import InputError
 from stdmm.files import write_atomically
+from stdmm_conformance.files.markdown import with_region
 from stdmm_conformance.files.outputs import check_outputs
 from stdmm_conformance.files.text import read_text
 
@@ -20,13 +19,7 @@ class Result:
 
     @property
     def text(self) -> str:
-        return "\n\n".join(self.paragraphs)
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """In Markdown."""
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+        return "\n\n".join(paragraph.rstrip() for paragraph in self.paragraphs)
 
 
 def _markers(name: str) -> tuple[str, str]:
@@ -39,23 +32,18 @@ def read_page(page: Path, names: Iterable[str]) -> str:
     text = read_text(page) if page.exists() else ""
     for name in names:
         start, end = _markers(name)
-        found = re.findall(f"{start}|{end}", text)
-        if not found:
+        if start not in text and end not in text:
             text += f"\n{start}\n{end}\n"
-        elif found != [start, end]:
-            raise InputError(f"{page} must have {start} and then {end}, once each: correct it")
+        with_region(text, start, end, "", page)  # Refuses broken markers before a study is run.
     return text
 
 
 def write_into(page: Path, name: str, result: Result) -> None:
     """Replace what is between the study's markers. Its plot goes in images/, beside the page."""
-    (start, end), text = _markers(name), read_page(page, [name])
-    body = result.text
+    text, body = read_page(page, [name]), result.text
     if result.plot is not None:
         image = f"images/study-{name}.png"
         (page.parent / "images").mkdir(exist_ok=True)
         write_atomically(page.parent / image, result.plot)
         body += f"\n\n![Plots of the {name} study]({image})"
-    write_atomically(
-        page, f"{text.partition(start)[0]}{start}\n\n{body}\n\n{end}{text.partition(end)[2]}"
-    )
+    write_atomically(page, with_region(text, *_markers(name), body))

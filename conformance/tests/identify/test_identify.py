@@ -7,7 +7,7 @@ import pytest
 import stdmm
 from stdmm.core.formats import BINARY16
 from stdmm.devices import Instruction, Model
-from stdmm_conformance.identify import benchmark, fitting, report, study, summation
+from stdmm_conformance.identify import benchmark, fitting, procedure, report, summation
 from stdmm_conformance.identify.blackbox import Shape, open_box
 from stdmm_conformance.identify.checking import check
 from stdmm_conformance.identify.setting import Setting
@@ -15,7 +15,7 @@ from stdmm_conformance.targets.base import FunctionTarget
 from stdmm_conformance.targets.model import ModelTarget
 
 HALF = Setting.named("binary16")
-QUICK = ("--count", study.FEWEST_CASES)
+QUICK = ("--count", procedure.FEWEST_CASES)
 
 
 def _box(function, shape):
@@ -32,7 +32,7 @@ def test_one_run_tells_the_two_readings_of_cdna3_apart(cli, name):
     assert result.status == 0
     assert f"Verdict: {name}.\n" in result.out
     count = re.search(r"all of ([\d,]+) fresh results match", result.out)[1]
-    assert int(count.replace(",", "")) >= 16 * study.FEWEST_CASES
+    assert int(count.replace(",", "")) >= 16 * procedure.FEWEST_CASES
 
 
 def test_it_lists_what_it_cannot_tell_apart(cli):
@@ -77,7 +77,7 @@ def test_a_near_miss_is_rejected(name, formats, change):
     rule = stdmm.load_model(name).select(setting.a.format, setting.b.format)
     target = ModelTarget(Model("near", (replace(rule, **change),)))
     box = open_box(target, setting, None, Shape())
-    assert not check(box, [rule], np.random.default_rng(0), study.CASES)[rule].passed
+    assert not check(box, [rule], np.random.default_rng(0), procedure.CASES)[rule].passed
 
 
 def test_a_target_beyond_the_parameters_is_unexplained(monkeypatch):
@@ -87,11 +87,13 @@ def test_a_target_beyond_the_parameters_is_unexplained(monkeypatch):
 
     monkeypatch.setattr(fitting, "_BUDGET", 30_000)
     target = FunctionTarget({"matmul": with_a_stuck_bit})
-    outcomes = list(study.study(target, [HALF], study.Options(shape=Shape(8, 4, 8), cases=64)))
+    outcomes = list(
+        procedure.examine(target, [HALF], procedure.Options(shape=Shape(8, 4, 8), cases=64))
+    )
     assert not outcomes[0].check.passed
     assert "unexplained" in report.verdict(outcomes, {})
     assert "Not confirmed" in "".join(report.finding_lines(outcomes[0]))
-    assert "NOT CONFIRMED" in study.candidate_model(outcomes, "t").to_toml()
+    assert "NOT CONFIRMED" in procedure.candidate_model(outcomes, "t").to_toml()
 
 
 def _two_lanes(a, b, c=None, **options):
@@ -104,8 +106,8 @@ def _two_lanes(a, b, c=None, **options):
 
 
 def test_it_infers_the_order_of_a_library_at_its_shape():
-    options = study.Options(shape=Shape(8, 12, 8), cases=256)
-    (found,) = study.study(FunctionTarget({"matmul": _two_lanes}), [HALF], options)
+    options = procedure.Options(shape=Shape(8, 12, 8), cases=256)
+    (found,) = procedure.examine(FunctionTarget({"matmul": _two_lanes}), [HALF], options)
     assert found.check.passed
     assert found.arithmetic.chains == 2
     assert found.arithmetic.order == (0, 2, 4, 6, 8, 10, 1, 3, 5, 7, 9, 11)
@@ -129,8 +131,8 @@ def test_narrow_results_are_said_to_be_narrow():
             raise NotImplementedError
         return stdmm.matmul(a, b, c, arithmetic="v100", out_format=out_format)
 
-    options = study.Options(cases=256)
-    (found,) = study.study(FunctionTarget({"matmul": narrow}), [HALF], options)
+    options = procedure.Options(cases=256)
+    (found,) = procedure.examine(FunctionTarget({"matmul": narrow}), [HALF], options)
     assert found.names == ("nvidia-volta",)
     assert "only binary16 results" in "".join(report.finding_lines(found))
 
@@ -148,7 +150,7 @@ def test_a_target_with_none_of_the_formats_is_not_checked(cli):
 
 def test_each_reason_is_given_when_no_format_works():
     reasons = {"binary16": "not this format", "bfloat16": "no such instruction"}
-    refusals = [study.Refusal(Setting.named(x), why, False) for x, why in reasons.items()]
+    refusals = [procedure.Refusal(Setting.named(x), why, False) for x, why in reasons.items()]
     assert "bfloat16. The target says: no such" in "".join(report.refusal_lines(refusals, True))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import stdmm
-from stdmm_conformance.identify import places, report, study
+from stdmm_conformance.identify import places, procedure, report
 from stdmm_conformance.identify.blackbox import Part, Shape, open_box
 from stdmm_conformance.identify.setting import Setting
 from stdmm_conformance.targets.base import FunctionTarget
@@ -24,14 +24,14 @@ def _part(function):
 
 
 def test_the_verdict_claims_only_the_largest_uniform_part():
-    options = study.Options(shape=Shape(8, 8, 6), cases=256)
-    (found,) = study.study(FunctionTarget({"matmul": _two_kernels}), [HALF], options)
+    options = procedure.Options(shape=Shape(8, 8, 6), cases=256)
+    (found,) = procedure.examine(FunctionTarget({"matmul": _two_kernels}), [HALF], options)
     assert found.box.part == Part((0, 1, 4, 5, 6, 7), (1, 2, 3, 4, 5), 2)
     assert found.names == ("nvidia-volta",)
     text = " ".join(" ".join(report.finding_lines(found)).split())
     assert "only for rows 0-1, 4-7 and columns 1-5" in text
     assert report.verdict([found], options.sources).startswith("Verdict: explained in part.")
-    assert "only for rows" in study.candidate_model([found], "t").to_toml()
+    assert "only for rows" in procedure.candidate_model([found], "t").to_toml()
 
 
 def test_a_uniform_target_is_studied_whole():
@@ -42,4 +42,4 @@ def test_noise_is_not_taken_for_a_dependence_on_place():
     rng = np.random.default_rng(0)
     box = _part(lambda a, b, c: rng.random(c.shape, np.float32))
     assert box.part is None
-    assert "same question twice" in study.caveats(box)[0]
+    assert "same question twice" in procedure.caveats(box)[0]

@@ -11,8 +11,8 @@ from stdmm_conformance.identify import fitting, hidden, moves, neighbours, probe
 from stdmm_conformance.identify.blackbox import Shape, open_box
 from stdmm_conformance.identify.candidates import arithmetic_of, plain_instruction, result_of
 from stdmm_conformance.identify.checking import check
+from stdmm_conformance.identify.procedure import CASES
 from stdmm_conformance.identify.setting import Setting
-from stdmm_conformance.identify.study import CASES
 from stdmm_conformance.targets.model import ModelTarget
 
 HALF = Setting.named("binary16")

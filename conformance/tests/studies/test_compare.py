@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from stdmm import InputError
-from stdmm_conformance.studies.mismatch.inputs import Question, read_prompts, read_questions
+from stdmm_conformance.studies.mismatch.inputs import MultipleChoice, read_prompts, read_questions
 from stdmm_conformance.studies.mismatch.metrics import estimate
 
 
@@ -98,7 +98,7 @@ def test_files_as_people_save_them(tmp_path):
     assert read_prompts(path) == ["One", "Two"]
     lines = [{"Question": "Q", "choices": ["x", "y"], "answer": x} for x in (1, "b", "y", "1")]
     path.write_bytes("\r\n\r\n".join(map(json.dumps, lines)).encode("utf-16"))
-    assert read_questions(path) == [Question("Q", ("x", "y"), 1)] * 4
+    assert read_questions(path) == [MultipleChoice("Q", ("x", "y"), 1)] * 4
 
 
 @pytest.mark.parametrize(

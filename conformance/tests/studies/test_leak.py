@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from stdmm_conformance.studies.leak import study
+from stdmm_conformance.studies.leak import campaign
 from stdmm_conformance.studies.leak.plain import plain_causal_matmul
 
 STORED = Path(__file__).parents[1] / "stored" / "leak-report-v1.json"
@@ -86,7 +86,7 @@ def test_the_plain_method_leaks_and_the_standards_does_not(cli, tmp_path):
 @pytest.mark.parametrize("stand_in", [honest, multiplies_by_zero])
 def test_the_demonstration_can_fail(cli, monkeypatch, stand_in):
     for name in ("standard", "plain"):
-        monkeypatch.setitem(study._BUILT_IN, name, stand_in)
+        monkeypatch.setitem(campaign._BUILT_IN, name, stand_in)
     run = cli("leak", "--tokens", 40, "--format", "mxfp4")
     assert run.status == 1
     assert ("standard in mxfp4" in run.out) == (stand_in is not honest)

@@ -9,11 +9,12 @@ from stdmm.arrays.codes import Array
 from stdmm.devices import catalogue
 from stdmm.torch.tensors import to_array
 from stdmm_conformance.explain import render_comparison, trace_element
+from stdmm_conformance.files.markdown import table
 from stdmm_conformance.studies.bench import AMD, NVIDIA, Bench
 from stdmm_conformance.studies.mismatch.language_model import Side
 from stdmm_conformance.studies.mismatch.locating import products
 from stdmm_conformance.studies.mismatch.metrics import same_bits
-from stdmm_conformance.studies.results import Result, table
+from stdmm_conformance.studies.results import Result
 
 _ROWS = 27
 

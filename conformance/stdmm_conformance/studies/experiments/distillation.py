@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor
 
+from stdmm_conformance.files.markdown import table
 from stdmm_conformance.studies.bench import AMD, LENGTH, NVIDIA, Bench, cells
 from stdmm_conformance.studies.network import Network, Recipe, contexts, distance
-from stdmm_conformance.studies.results import Result, table
+from stdmm_conformance.studies.results import Result
 
 _METRICS = ("top1", "kl")
 

@@ -13,13 +13,14 @@ from torch import Tensor
 from stdmm import InputError
 from stdmm.core.operation import PROFILES
 from stdmm.torch.tensors import from_array, to_array
+from stdmm_conformance.files.markdown import table
 from stdmm_conformance.files.tensors import read_tensors, write_tensors
 from stdmm_conformance.studies.bench import LENGTH, Bench, cells, whole
 from stdmm_conformance.studies.experiments.remedies import IN_TORCH
 from stdmm_conformance.studies.mismatch.language_model import Side, cache_of
 from stdmm_conformance.studies.mismatch.metrics import same_bits
 from stdmm_conformance.studies.outside import Widened
-from stdmm_conformance.studies.results import Result, table
+from stdmm_conformance.studies.results import Result
 
 _COUNT = 4
 

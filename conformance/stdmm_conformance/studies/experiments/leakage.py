@@ -13,12 +13,13 @@ import stdmm
 from stdmm.arrays.codes import Array
 from stdmm.torch.gradients import Multiply
 from stdmm.torch.tensors import from_array, to_array
+from stdmm_conformance.files.markdown import table
 from stdmm_conformance.studies.bench import LENGTH, Bench, whole
 from stdmm_conformance.studies.leak.plain import plain_causal_matmul
 from stdmm_conformance.studies.mismatch.language_model import Side
 from stdmm_conformance.studies.mismatch.metrics import estimate
 from stdmm_conformance.studies.overrides import Overrides
-from stdmm_conformance.studies.results import Result, table
+from stdmm_conformance.studies.results import Result
 
 _OPTIONS: dict[str, Any] = {"format": "mxfp4", "arithmetic": "blocked", "out_format": "bfloat16"}
 

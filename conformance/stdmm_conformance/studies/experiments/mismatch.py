@@ -1,5 +1,6 @@
 """The default run of `stdmm mismatch`."""
 
+from stdmm_conformance.files.markdown import table
 from stdmm_conformance.studies.bench import Bench
 from stdmm_conformance.studies.mismatch import inputs
 from stdmm_conformance.studies.mismatch.defaults import BATCH, REFERENCE, TARGET, TOKENS
@@ -7,7 +8,7 @@ from stdmm_conformance.studies.mismatch.language_model import Side
 from stdmm_conformance.studies.mismatch.measuring import Workload, measure
 from stdmm_conformance.studies.mismatch.plots import overview
 from stdmm_conformance.studies.mismatch.report import HEADINGS
-from stdmm_conformance.studies.results import Result, table
+from stdmm_conformance.studies.results import Result
 
 
 def run(bench: Bench) -> Result:

@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor
 
+from stdmm_conformance.files.markdown import table
 from stdmm_conformance.studies.bench import AMD, LENGTH, NVIDIA, Bench
 from stdmm_conformance.studies.mismatch.metrics import estimate
-from stdmm_conformance.studies.results import Result, table
+from stdmm_conformance.studies.results import Result
 
 _FOLDS = 4
 _PENALTIES = (1e-3, 1e-1, 1e1)

@@ -10,9 +10,10 @@ from torch import Tensor
 import stdmm
 from stdmm.core.formats import BINARY32
 from stdmm.core.operation import PROFILES
+from stdmm_conformance.files.markdown import table
 from stdmm_conformance.studies.bench import AMD, LENGTH, NVIDIA, Bench, cells, whole
 from stdmm_conformance.studies.mismatch.language_model import LanguageModel, Side
-from stdmm_conformance.studies.results import Result, table
+from stdmm_conformance.studies.results import Result
 
 IN_TORCH = 2
 """The number of passages that the slow PyTorch implementation is given."""

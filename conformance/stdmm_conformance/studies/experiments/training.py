@@ -5,10 +5,11 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
+from stdmm_conformance.files.markdown import table
 from stdmm_conformance.studies.bench import AMD, NVIDIA, PASSAGES, Bench
 from stdmm_conformance.studies.mismatch.plots import png
 from stdmm_conformance.studies.network import Network, Recipe, contexts, distance
-from stdmm_conformance.studies.results import Result, table
+from stdmm_conformance.studies.results import Result
 
 # For each operand format, the arithmetics and their loss scales. Drift is from the first.
 _RUNS = {

@@ -2,13 +2,11 @@
 
 import math
 from collections import defaultdict
-from importlib.resources import files
 
-import jinja2
-
+from stdmm_conformance.files.html import render
 from stdmm_conformance.studies.leak import terminal
+from stdmm_conformance.studies.leak.campaign import conclusion
 from stdmm_conformance.studies.leak.findings import Audit, Report
-from stdmm_conformance.studies.leak.study import conclusion
 
 _COLOURS = (
     (0.001, "#fdd49e", "under 0.1%"),
@@ -31,15 +29,13 @@ def _paths(audit: Audit, finite: bool) -> dict[str, str]:
 
 def to_html(report: Report) -> str:
     """A page that loads nothing else."""
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    source = (
-        files("stdmm_conformance.studies.leak").joinpath("page.html").read_text(encoding="utf-8")
-    )
     legend = [(colour, text) for _, colour, text in _COLOURS] + [(_NOT_FINITE, "to inf or NaN")]
-    return environment.from_string(source).render(
+    return render(
+        "studies/leak/page.html",
         report=report,
         conclusion=conclusion(report)[1],
         terminal=terminal,
+        rows=map(terminal.summary_row, report.audits),
         paths=_paths,
         legend=legend,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from stdmm_conformance.files.terminal import aligned
 from stdmm_conformance.files.text import printable
 from stdmm_conformance.studies.leak.findings import Audit, Report
 
@@ -67,5 +68,4 @@ def summary_row(audit: Audit) -> tuple[str, ...]:
 def summary_lines(report: Report) -> list[str]:
     """The table of all audits."""
     table = [HEADINGS, *(tuple(map(printable, summary_row(audit))) for audit in report.audits)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return [COUNTS, *("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)]
+    return [COUNTS, *aligned(table)]

@@ -15,7 +15,7 @@ MAX_BYTES, MAX_LINES, MAX_CHOICES = 16 << 20, 20_000, 26
 
 
 @dataclass(frozen=True)
-class Question:
+class MultipleChoice:
     """`answer` is the index of the right choice."""
 
     text: str
@@ -81,7 +81,7 @@ def _answer(given: Any, choices: tuple[str, ...], where: str) -> int:
     return readings.pop()
 
 
-def read_questions(path: Path) -> list[Question]:
+def read_questions(path: Path) -> list[MultipleChoice]:
     """JSON lines with "question", "choices" and "answer". Other keys are ignored."""
     questions = []
     for where, record in _records(_lines(path)):
@@ -90,6 +90,6 @@ def read_questions(path: Path) -> list[Question]:
             raise InputError(f'{where} needs "choices" as a list of 2 to {MAX_CHOICES}: correct it')
         choices = tuple(_text(choice, where, "each choice").strip() for choice in given)
         questions.append(
-            Question(text.strip(), choices, _answer(record.get("answer"), choices, where))
+            MultipleChoice(text.strip(), choices, _answer(record.get("answer"), choices, where))
         )
     return questions

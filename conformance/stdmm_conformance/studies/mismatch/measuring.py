@@ -9,10 +9,10 @@ import numpy as np
 
 import stdmm
 from stdmm.torch.tensors import FORMATS, to_array
-from stdmm_conformance.studies.mismatch.inputs import Question
-from stdmm_conformance.studies.mismatch.language_model import LanguageModel, Side
+from stdmm_conformance.studies.mismatch.inputs import MultipleChoice
+from stdmm_conformance.studies.mismatch.language_model import LanguageModel, Side, load
 from stdmm_conformance.studies.mismatch.locating import first_difference
-from stdmm_conformance.studies.mismatch.metrics import Tally
+from stdmm_conformance.studies.mismatch.metrics import MetricSums
 from stdmm_conformance.studies.mismatch.passes import Choices, Responses, choose, respond
 from stdmm_conformance.studies.mismatch.report import Report
 
@@ -27,7 +27,7 @@ class Workload:
     """What to run. `steps` is the length of a response, and `batch` the prompts in one pass."""
 
     prompts: Sequence[str]
-    questions: Sequence[Question]
+    questions: Sequence[MultipleChoice]
     steps: int
     batch: int
 
@@ -47,37 +47,40 @@ def _progress(total: int) -> Callable[[], None]:
     return advance
 
 
-def _add_responses(tally: Tally, ours: Responses, theirs: Responses, ends: list[int]) -> int:
+def _add_responses(totals: MetricSums, ours: Responses, theirs: Responses, ends: list[int]) -> int:
     """Each prompt counts up to the reference's end token. Returns the number of positions."""
     positions = 0
     for row, tokens in enumerate(ours.tokens.numpy()):
         stops = np.flatnonzero(np.isin(tokens, ends))
         part = row, slice(stops[0] + 1 if stops.size else None)
         positions += len(tokens[part[1]])
-        tally.add_logits(to_array(ours.logits[part]), to_array(theirs.logits[part]))
-        tally.add_response(ours.tokens[part].numpy(), theirs.tokens[part].numpy())
+        totals.add_logits(to_array(ours.logits[part]), to_array(theirs.logits[part]))
+        totals.add_response(ours.tokens[part].numpy(), theirs.tokens[part].numpy())
         x, y = to_array(ours.hidden[part]), to_array(theirs.hidden[part])
         for depth in range(x.shape[1]):
-            tally.add_layer(
+            totals.add_layer(
                 f"after layer {depth}" if depth else "embedding", x[:, depth], y[:, depth]
             )
         if ours.experts is not None and theirs.experts is not None:
-            tally.add_experts(ours.experts[part].numpy(), theirs.experts[part].numpy())
+            totals.add_experts(ours.experts[part].numpy(), theirs.experts[part].numpy())
     return positions
 
 
-def _encoded(model: LanguageModel, question: Question) -> Choices:
+def _encoded(model: LanguageModel, question: MultipleChoice) -> Choices:
     choices = [model.encode(f" {choice}", special=False) for choice in question.choices]
     return model.encode(question.text, max(map(len, choices))), choices
 
 
-def _notes(model: LanguageModel, sides: tuple[Side, Side], tally: Tally) -> list[str]:
+def _notes(model: LanguageModel, sides: tuple[Side, Side], totals: MetricSums) -> list[str]:
     notes = [
         f"NOT ROUTED under {side.name}, {count:,} times: {reason}."
         for side in sides
         for reason, count in side.unrouted.items()
     ]
-    if getattr(model.network.config, "num_experts_per_tok", 0) and "same_experts" not in tally.sums:
+    if (
+        getattr(model.network.config, "num_experts_per_tok", 0)
+        and "same_experts" not in totals.sums
+    ):
         notes.append("This mixture does not show which experts it chose, so that is not compared.")
     return [*notes, _SCOPE]
 
@@ -90,19 +93,19 @@ def measure(model: LanguageModel, sides: tuple[Side, Side], work: Workload) -> R
     advance = _progress(2 * work.steps * len(prompt_starts) + 2 * len(question_starts) + 1)
     first = first_difference(model, sides, prompts[0])
     advance()
-    tally, positions = Tally(), 0
+    totals, positions = MetricSums(), 0
     for start in prompt_starts:
         batch = prompts[start : start + work.batch]
         ours = respond(model, sides[0], batch, work.steps, None, advance)
         theirs = respond(model, sides[1], batch, work.steps, ours.tokens, advance)
-        positions += _add_responses(tally, ours, theirs, model.end_tokens())
+        positions += _add_responses(totals, ours, theirs, model.end_tokens())
     for start in question_starts:
         chosen = []
         for side in sides:
             chosen.append(choose(model, side, questions[start : start + work.batch]))
             advance()
         for x, y, question in zip(*chosen, work.questions[start:], strict=False):
-            tally.add_answer(x, y, question.answer)
+            totals.add_answer(x, y, question.answer)
     facts = {
         "model": f"{model.name}, in {FORMATS[model.network.dtype].name}",
         "reference": sides[0].name,
@@ -112,4 +115,18 @@ def measure(model: LanguageModel, sides: tuple[Side, Side], work: Workload) -> R
         "first difference on the first prompt": first,
         "stdmm": stdmm.__version__,
     }
-    return Report.of(tally, facts, _notes(model, sides, tally))
+    return Report.of(totals, facts, _notes(model, sides, totals))
+
+
+def load_and_measure(
+    name: str, dtype: str, arithmetics: tuple[str, str], work: Workload, shipped_task: bool
+) -> Report:
+    """Measure the model of this name. An unknown arithmetic is refused before it is loaded."""
+    sides = Side(arithmetics[0]), Side(arithmetics[1])
+    print(f"loading {name}", file=sys.stderr)
+    found = measure(load(name, dtype), sides, work)
+    if shipped_task:
+        found.notes.append(
+            "The questions that ship with stdmm are model-written and model-labelled."
+        )
+    return found

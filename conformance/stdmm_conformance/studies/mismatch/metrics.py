@@ -106,7 +106,7 @@ def _difference(x: Array, y: Array) -> Array:
     return np.where(x == y, 0, x - y)
 
 
-class Tally:
+class MetricSums:
     """Each metric's numerator and denominator, prompt by prompt."""
 
     def __init__(self) -> None:

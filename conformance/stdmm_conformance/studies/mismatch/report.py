@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from stdmm_conformance.files import documents
+from stdmm_conformance.files.terminal import aligned
 from stdmm_conformance.files.text import printable
-from stdmm_conformance.studies.mismatch.metrics import METRICS, Estimate, Tally, estimate
+from stdmm_conformance.studies.mismatch.metrics import METRICS, Estimate, MetricSums, estimate
 
 KIND, VERSION = "mismatch-report", 1
 HEADINGS = ("family", "metric", "value [95% interval]", "n")
@@ -41,13 +42,13 @@ class Report:
     notes: list[str]
 
     @classmethod
-    def of(cls, tally: Tally, facts: dict[str, str], notes: list[str]) -> "Report":
-        """The estimates from a finished tally."""
+    def of(cls, totals: MetricSums, facts: dict[str, str], notes: list[str]) -> "Report":
+        """The estimates from finished sums."""
         layers = [
             Layer(name, estimate([x[:2] for x in sums]), estimate([x[2:] for x in sums], root=True))
-            for name, sums in tally.layers.items()
+            for name, sums in totals.layers.items()
         ]
-        return cls(facts, tally.metrics(), layers, tally.divergences, [*notes, INTERVALS])
+        return cls(facts, totals.metrics(), layers, totals.divergences, [*notes, INTERVALS])
 
     def rows(self) -> list[tuple[str, ...]]:
         """Under `HEADINGS`."""
@@ -58,9 +59,7 @@ class Report:
 
 
 def _table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (headings, *rows)]
-    return [*lines, ""] if rows else []
+    return [*aligned([headings, *rows]), ""] if rows else []
 
 
 def to_text(report: Report, most_layers: int = 8) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from stdmm import BlockScaled, InputError
 from stdmm.arrays.codes import DTYPES, Array
 from stdmm_conformance.files.tensors import read_tensor, read_tensors
-from stdmm_conformance.studies.mismatch.metrics import Tally, same_bits
+from stdmm_conformance.studies.mismatch.metrics import MetricSums, same_bits
 from stdmm_conformance.studies.mismatch.report import Report
 
 # The names that have a meaning, the least number of axes of each, and its shape.
@@ -56,7 +56,7 @@ def _check(name: str, x: Array, y: Array) -> None:
         )
 
 
-def _add_answers(tally: Tally, x: Array, y: Array, answers: Array | None) -> None:
+def _add_answers(totals: MetricSums, x: Array, y: Array, answers: Array | None) -> None:
     if (
         answers is None
         or answers.shape != x.shape[:1]
@@ -67,19 +67,19 @@ def _add_answers(tally: Tally, x: Array, y: Array, answers: Array | None) -> Non
             f"{x.shape[1] - 1}: add it to either file"
         )
     for ours, theirs, right in zip(x.astype(float), y.astype(float), answers, strict=True):
-        tally.add_answer(int(ours.argmax()), int(theirs.argmax()), int(right))
+        totals.add_answer(int(ours.argmax()), int(theirs.argmax()), int(right))
 
 
-def _add(tally: Tally, name: str, x: Array, y: Array) -> None:
+def _add(totals: MetricSums, name: str, x: Array, y: Array) -> None:
     for ours, theirs in zip(np.atleast_2d(x), np.atleast_2d(y), strict=True):
         if name == "logits":
-            tally.add_logits(*(z.reshape(-1, z.shape[-1]) for z in (ours, theirs)))
+            totals.add_logits(*(z.reshape(-1, z.shape[-1]) for z in (ours, theirs)))
         elif name == "tokens":
-            tally.add_response(ours, theirs)
+            totals.add_response(ours, theirs)
         elif name == "experts":
-            tally.add_experts(ours, theirs)
+            totals.add_experts(ours, theirs)
         else:
-            tally.add_layer(name, ours, theirs)
+            totals.add_layer(name, ours, theirs)
 
 
 def _natural(name: str) -> list[str]:
@@ -100,7 +100,7 @@ def compare(reference: str, target: str, logits: bool, format: str | None) -> tu
             f"both files must hold the same tensors, and only one has {lone or 'any'}: save them "
             "under the same names, or pick one of each as FILE:NAME"
         )
-    tally, notes, differing = Tally(), [], []
+    totals, notes, differing = MetricSums(), [], []
     for name in sorted(ours, key=_natural):
         x, y = ours[name], theirs[name]
         _check(name, x, y)
@@ -111,10 +111,10 @@ def compare(reference: str, target: str, logits: bool, format: str | None) -> tu
         if not (same_bits(x, y) & same_bits(y, x)).all():
             differing.append(name)
         if name == "scores":
-            _add_answers(tally, x, y, answers)
+            _add_answers(totals, x, y, answers)
         else:
-            _add(tally, name, x, y)
+            _add(totals, name, x, y)
     found = f"{len(differing)} of {len(ours)}" + (f", first {differing[0]}" if differing else "")
     facts = {"reference": reference, "target": target, "tensors that differ": found}
     notes.append("Each entry of a tensor's first axis counts as one prompt.")
-    return Report.of(tally, facts, notes), not differing
+    return Report.of(totals, facts, notes), not differing

@@ -41,7 +41,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Identification:
     """What one setting showed. With no `names`, the arithmetic was inferred."""
 
     box: BlackBox
@@ -70,7 +70,7 @@ def _first_look(box: BlackBox, rng: Generator) -> list[Observation]:
     return seen + box.observe(probes.sparse(rng, box.setting, 96, length or 8, edges=False))
 
 
-def _find(box: BlackBox, options: Options, earlier: list[Finding]) -> Finding:
+def _find(box: BlackBox, options: Options, earlier: list[Identification]) -> Identification:
     rng = np.random.default_rng(options.seed)
     box = places.uniform_part(box, rng)
     seen, known = _first_look(box, rng), candidates(options.sources, box.setting)
@@ -78,19 +78,21 @@ def _find(box: BlackBox, options: Options, earlier: list[Finding]) -> Finding:
     checks = {x: own for x, own in check(box, left, rng, options.cases).items() if own.passed}
     if checks:
         names = tuple(name for arithmetic in checks for name in known[arithmetic])
-        return Finding(box, *next(iter(checks.items())), names)
+        return Identification(box, *next(iter(checks.items())), names)
     hints = dict.fromkeys(
         labelled(x.arithmetic, box.setting)
         for x in reversed(earlier)
         if isinstance(x.arithmetic, Instruction) and x.arithmetic.format == box.setting.accumulator
     )
     inferred = infer(box, rng, options.cases, hints)
-    return Finding(inferred.box, inferred.rule, inferred.check, tree=inferred.tree)
+    return Identification(inferred.box, inferred.rule, inferred.check, tree=inferred.tree)
 
 
-def study(target: Target, settings: list[Setting], options: Options) -> Iterator[Finding | Refusal]:
+def examine(
+    target: Target, settings: list[Setting], options: Options
+) -> Iterator[Identification | Refusal]:
     """One outcome for each setting, unless the target is lost."""
-    findings: list[Finding] = []
+    findings: list[Identification] = []
     for setting in settings:
         box = None
         try:
@@ -104,9 +106,9 @@ def study(target: Target, settings: list[Setting], options: Options) -> Iterator
                 return
 
 
-def common_names(outcomes: list[Finding | Refusal], sources: dict[str, Source]) -> list[str]:
+def common_names(outcomes: list[Identification | Refusal], sources: dict[str, Source]) -> list[str]:
     """What reproduces every setting. Those that also lack just what the target lacks, if any do."""
-    findings = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
+    findings = [outcome for outcome in outcomes if isinstance(outcome, Identification)]
     lacking = [x.setting for x in outcomes if isinstance(x, Refusal) and not x.failed]
     names = [name for name in sources if findings and all(name in x.names for x in findings)]
     closest = [
@@ -147,7 +149,7 @@ def caveats(box: BlackBox) -> list[str]:
     return found
 
 
-def candidate_model(findings: list[Finding], target_name: str) -> Model | None:
+def candidate_model(findings: list[Identification], target_name: str) -> Model | None:
     """An instruction for each finding that is no profile, with notes on how far each holds."""
     rules, basis, unconfirmed = [], [], []
     for finding in findings:
