@@ -1,4 +1,5 @@
 import re
+import struct
 from pathlib import Path
 
 import pytest
@@ -70,7 +71,48 @@ def test_a_page_with_a_broken_marker_is_left_alone(tmp_path):
     assert page.read_text().endswith("my own words")
 
 
-def test_the_manual_has_every_studys_figures():
-    text = (Path(__file__).parents[3] / "docs" / "studies.md").read_text()
-    for name in STUDIES:
-        assert "| --- |" in re.search(f"study {name} -->(.*)<!-- end of {name}", text, re.DOTALL)[1]
+def published(name):
+    text = (Path(__file__).parents[3] / "docs" / "studies.md").read_text(encoding="utf-8")
+    return re.search(f"study {name} -->(.*)<!-- end of {name}", text, re.DOTALL)[1]
+
+
+# SmolLM2-135M's configuration, and the 32 tokens of a passage.
+VOCABULARY, WIDTH, INNER, LAYERS, HEADS, TOKENS = 49152, 576, 1536, 30, 9, 32
+# What follows from those sizes, or from the standard's promises, without running anything.
+IMPLIED = {
+    "mismatch": [f"product 1 of {LAYERS * (7 + 2) + 1})"],
+    "case": [f"M = 27, N = {WIDTH} and K = {WIDTH}", f"of the {27 * WIDTH:,} results"],
+    "remedies": [
+        f"`{x}`, two implementations | 2 | 100% [100%, 100%] | 0 [0, 0] | 0 [0, 0] |"
+        for x in ("exact", "blocked")
+    ],
+    "prediction": [f"24 passages of {TOKENS} tokens"],
+    "distillation": ["| nothing | 0 | 100% [100%, 100%] | 100% [100%, 100%] | 0 [0, 0] |"],
+    "training": [f"| {x} | exact | 0 | 0 |" for x in ("bfloat16", "e4m3", "binary16")],
+    "leakage": ["12 sequences of 64 tokens", f"| 0 [0, 0] | 0 of {12 * (64 - 1)} |"],
+    "invariance": [
+        f"implementation | `exact` | 0 of 2 | 0 of {2 * TOKENS * VOCABULARY:,} |",
+        f"with a cache | `blocked` | 0 of 4 | 0 of {4 * TOKENS * VOCABULARY:,} |",
+        f" of {4 * LAYERS * HEADS * TOKENS * (TOKENS + 1) // 2:,} |",
+        f" of {4 * LAYERS * TOKENS * INNER:,} |",
+    ],
+}
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_the_manuals_figures_fit_the_model_and_the_standard(name):
+    text = published(name)
+    assert [figure for figure in IMPLIED[name] if figure not in text] == []
+    estimates = re.findall(r"\| ([-.\de]+)%? \[([-.\de]+)%?, ([-.\de]+)%?\]", text)
+    assert estimates or name in ("case", "training")
+    for value, low, high in estimates:
+        assert float(low) <= float(value) <= float(high)
+
+
+def test_the_manuals_explained_product_is_cut_as_it_says():
+    text = published("case")
+    k, *codes = re.search(r"product k = (\d+): .*?\[0x(\w+)\] x .*?\[0x(\w+)\]", text).groups()
+    a, b = (struct.unpack(">f", bytes.fromhex(f"{code}0000"))[0] for code in codes)
+    shown = re.search(rf"k = {k}: (\S+) \(\S+\) ->\n.*\| +(\S+)", text).groups()
+    unit = 2.0 ** int(re.search(r"products, cut \(rtz\) to multiples of 2\^(-\d+)", text)[1])
+    assert [float.fromhex(x) for x in shown] == [a * b, int(a * b / unit) * unit]
