@@ -1,206 +1,156 @@
 """Faults in the accumulator and the addend."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from stdmm.core.formats import BFLOAT16, BINARY64
 from stdmm.core.rounding import round_to
-from stdmm.core.values import FINITE, INFINITE, ZERO, Value, floor_log2, total
+from stdmm.core.values import FINITE, INFINITE, ZERO, floor_log2, total
 from stdmm_conformance.mutants import mutant as need
-from stdmm_conformance.mutants.exact_sums import aligned
+from stdmm_conformance.mutants.arithmetic import aligned_sum, flushed, is_ordinary, to_bits
+from stdmm_conformance.mutants.models.base import with_attributes
+from stdmm_conformance.mutants.models.product import Product, wrong, wrong_in_blocked
 from stdmm_conformance.mutants.mutant import ANY, LIBRARY, Mutant, Need
-from stdmm_conformance.mutants.steps import (
-    Job,
-    Values,
-    flushed,
-    to_bits,
-    with_attributes,
-    wrong,
-    wrong_in_blocked,
-)
+
+_adder = partial(wrong_in_blocked, requirement="BLK-ACCUMULATE")
+_overflow = partial(wrong_in_blocked, requirement="BLK-OVERFLOW", needs=(need.FAR_REACH,))
 
 
-def _rounded(change: Callable[[Value, Job], Value]) -> Callable[[Value, Values, Job], Value]:
-    return lambda accumulator, runs, job: change(total([accumulator, *runs]), job)
-
-
-def _guard_bits(bits: int, x: Value, job: Job) -> Value:
-    return round_to(to_bits(x, job.accumulator.precision + bits, "rtz"), job.accumulator)
-
-
-def _accumulator_in_window(accumulator: Value, runs: Values, job: Job) -> Value:
-    return round_to(
-        aligned(job.accumulator.precision + 10, accumulator, [total(runs)], job), job.accumulator
-    )
-
-
-def _in_mode(mode: str, x: Value, job: Job) -> Value:
-    return round_to(x, job.accumulator, mode)
-
-
-def _accumulating() -> Iterator[Mutant]:
+def mutants() -> Iterator[Mutant]:
+    """Each fault."""
     for mode in ("rtz", "rna", "rto", "rdn"):
-        yield wrong_in_blocked(
+        yield _adder(
             f"accumulator-{mode}",
             f"the accumulator is rounded {mode}",
-            "BLK-ACCUMULATE",
-            accumulate=_rounded(partial(_in_mode, mode)),
+            round=lambda job, x, mode=mode: round_to(x, job.accumulator, mode),
         )
     yield wrong_in_blocked(
         "accumulator-follows-mode",
         "the accumulator takes the result's rounding mode",
         "RND-MODE",
         scope=ANY,
-        accumulate=_rounded(lambda x, job: round_to(x, job.accumulator, job.setting("rounding"))),
+        round=lambda job, x: round_to(x, job.accumulator, job.setting("rounding")),
     )
     for bits in (1, 3, 29):
-        yield wrong_in_blocked(
+        yield _adder(
             f"no-sticky-{bits}",
             f"the adder keeps {bits} bits below the last place, and no sticky bit",
-            "BLK-ACCUMULATE",
             needs=(need.long_sum(bits + 1),),
-            accumulate=_rounded(partial(_guard_bits, bits)),
+            round=lambda job, x, bits=bits: Product.round(
+                job, to_bits(x, job.accumulator.precision + bits, "rtz")
+            ),
         )
-    yield wrong_in_blocked(
+    yield _adder(
         "double-rounding",
         "the accumulator's sum is rounded twice, first to two more bits",
-        "BLK-ACCUMULATE",
-        accumulate=_rounded(
-            lambda x, job: round_to(to_bits(x, job.accumulator.precision + 2), job.accumulator)
-        ),
+        round=lambda job, x: Product.round(job, to_bits(x, job.accumulator.precision + 2)),
     )
-    yield wrong_in_blocked(
+    yield _adder(
         "add-in-binary64",
         "the accumulator's sum passes through binary64",
-        "BLK-ACCUMULATE",
         needs=(need.SINGLE, need.long_sum(24)),
-        accumulate=_rounded(lambda x, job: round_to(round_to(x, BINARY64), job.accumulator)),
+        round=lambda job, x: Product.round(job, round_to(x, BINARY64)),
     )
-    yield wrong_in_blocked(
+    yield _adder(
         "small-term-dropped",
         "the smaller of accumulator and sum is cut, with no sticky bit",
-        "BLK-ACCUMULATE",
         needs=(
             Need(
                 "products over 10 bits apart",
                 lambda pair: pair.highest - pair.lowest > 10 or any(pair.scaled),
             ),
         ),
-        accumulate=_accumulator_in_window,
+        accumulate=lambda job, accumulator, runs: job.round(
+            aligned_sum([accumulator, total(runs)], job.accumulator.precision + 10)
+        ),
     )
-    yield wrong_in_blocked(
+    yield _adder(
         "wide-accumulator",
         "the accumulator is not rounded between blocks",
-        "BLK-ACCUMULATE",
-        accumulate=_rounded(lambda x, job: to_bits(x, 64)),
+        round=lambda job, x: to_bits(x, 64),
     )
     yield wrong_in_blocked(
         "accumulator-flushed",
         "a subnormal accumulator is flushed",
         "FMT-SUBNORMAL",
-        accumulate=_rounded(lambda x, job: flushed(round_to(x, job.accumulator), job.accumulator)),
+        round=lambda job, x: flushed(Product.round(job, x), job.accumulator),
     )
-    far = (need.FAR_REACH,)
     yield wrong_in_blocked(
         "subnormal-rounded-twice",
         "a subnormal accumulator is first rounded to full precision",
         "FMT-SUBNORMAL",
-        needs=far,
-        accumulate=_rounded(
-            lambda x, job: round_to(to_bits(x, job.accumulator.precision), job.accumulator)
-        ),
+        needs=(need.FAR_REACH,),
+        round=lambda job, x: Product.round(job, to_bits(x, job.accumulator.precision)),
     )
-    yield wrong_in_blocked(
+    yield _overflow(
         "accumulator-unbounded",
         "the accumulator does not overflow",
-        "BLK-OVERFLOW",
-        needs=far,
-        accumulate=_rounded(
-            lambda x, job: (
-                to_bits(x, job.accumulator.precision)
-                if x.kind == FINITE and x.significand and floor_log2(x) > 0
-                else round_to(x, job.accumulator)
-            )
+        round=lambda job, x: (
+            to_bits(x, job.accumulator.precision)
+            if is_ordinary(x) and floor_log2(x) > 0
+            else Product.round(job, x)
         ),
     )
-    yield wrong_in_blocked(
+    yield _overflow(
         "accumulator-saturates",
         "the accumulator saturates",
-        "BLK-OVERFLOW",
-        needs=far,
-        accumulate=_rounded(lambda x, job: round_to(x, job.accumulator, saturate=x.kind == FINITE)),
+        round=lambda job, x: round_to(x, job.accumulator, saturate=x.kind == FINITE),
     )
-    yield wrong_in_blocked(
+    yield _overflow(
         "overflow-before-rounding",
         "a sum that rounds up to infinity stays finite",
-        "BLK-OVERFLOW",
-        needs=far,
-        accumulate=_rounded(
-            lambda x, job: round_to(
-                x,
-                job.accumulator,
-                saturate=x.kind == FINITE and floor_log2(x) <= 1 - job.accumulator.emin,
-            )
+        round=lambda job, x: round_to(
+            x,
+            job.accumulator,
+            saturate=x.kind == FINITE and floor_log2(x) <= 1 - job.accumulator.emin,
         ),
     )
-    yield wrong_in_blocked(
-        "blocked-is-exact",
-        "blocked is computed as exact",
-        "BLK-ACCUMULATE",
-        question=lambda question: with_attributes(question, profile="exact"),
+    yield _adder(
+        "blocked-is-exact", "blocked is computed as exact", read=with_attributes(profile="exact")
     )
-
-
-def _addends() -> Iterator[Mutant]:
     yield wrong_in_blocked(
         "addend-last",
         "c is added after the products",
         "BLK-START",
-        start=lambda c, segment: ZERO,
-        join=lambda c, sums, job: round_to(total([c, *sums]), job.accumulator),
+        start=lambda job, c, segment: ZERO,
+        join=lambda job, c, sums: Product.round(job, total([c, *sums])),
     )
     yield wrong(
         "addend-flushed",
         "a subnormal c is flushed",
         "FMT-SUBNORMAL",
-        addend=lambda c, job: flushed(c, job.accumulator),
+        addend=lambda job, c: flushed(c, job.accumulator),
     )
     yield wrong(
         "addend-narrowed",
         "c is rounded to bfloat16",
         "OP-ADDEND",
-        addend=lambda c, job: round_to(c, BFLOAT16),
+        addend=lambda job, c: round_to(c, BFLOAT16),
     )
     yield wrong(
         "addend-in-result-format",
         "c is rounded to the result's format",
         "OP-ADDEND",
         scope=LIBRARY,
-        addend=lambda c, job: round_to(c, job.result),
+        addend=lambda job, c: round_to(c, job.result),
     )
     yield wrong(
         "special-addend-dropped",
         "an infinite or NaN c is dropped",
         "SPC-NAN",
-        addend=lambda c, job: c if c.kind == FINITE else ZERO,
+        addend=lambda job, c: c if c.kind == FINITE else ZERO,
     )
     yield wrong(
         "infinite-addend-wins",
         "an infinite c hides a NaN product",
         "SPC-NAN",
         needs=(need.NAN,),
-        exact_sum=lambda c, terms, job: c if c.kind == INFINITE else total([c, *terms]),
-        join=lambda c, sums, job: c if c.kind == INFINITE else total(sums),
+        exact_sum=lambda job, c, terms: c if c.kind == INFINITE else total([c, *terms]),
+        join=lambda job, c, sums: c if c.kind == INFINITE else total(sums),
     )
     yield wrong(
         "empty-drops-addend",
         "with K = 0 the result is zero, whatever c is",
         "OP-EMPTY",
-        addend=lambda c, job: c if job.size[2] else ZERO,
+        addend=lambda job, c: c if job.depth else ZERO,
     )
-
-
-def mutants() -> Iterator[Mutant]:
-    """Each fault."""
-    yield from _accumulating()
-    yield from _addends()

@@ -5,6 +5,7 @@ from functools import partial
 
 from stdmm.devices import Model, catalogue
 from stdmm_conformance.generators.pairs import Pair
+from stdmm_conformance.mutants.models.product import wrong
 from stdmm_conformance.mutants.mutant import Mutant, Need
 from stdmm_conformance.running.disclosure import model_answer
 
@@ -16,10 +17,10 @@ def _has_instruction(model: Model, pair: Pair) -> bool:
 def mutants() -> Iterator[Mutant]:
     """Each model, in the formats for which it has an instruction."""
     for model in catalogue().values():
-        yield Mutant(
+        yield wrong(
             f"model-{model.name}",
             f"the target computes as the model {model.name} does",
             "BLK-ACCUMULATE",
-            partial(model_answer, model),
+            answer=lambda job, model=model: model_answer(model, job.question),
             needs=(Need("an instruction", partial(_has_instruction, model)),),
         )

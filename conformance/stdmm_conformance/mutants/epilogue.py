@@ -1,150 +1,114 @@
 """Faults in alpha, beta and the bias."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from stdmm.core.formats import BINARY32
 from stdmm.core.operation import epilogue
 from stdmm.core.rounding import round_to
-from stdmm.core.values import ONE, ZERO, Value, add, is_zero, multiply
+from stdmm.core.values import ONE, ZERO, Value, is_zero, multiply
+from stdmm_conformance.mutants.arithmetic import flushed, to_bits
+from stdmm_conformance.mutants.models.base import changing, without
+from stdmm_conformance.mutants.models.product import Product, wrong
 from stdmm_conformance.mutants.mutant import LIBRARY, Mutant
-from stdmm_conformance.mutants.steps import Job, flushed, to_bits, with_codes, without, wrong
 
 _library = partial(wrong, scope=LIBRARY)
+_fused = partial(_library, requirement="OP-EPILOGUE")
+_flushes = partial(_library, requirement="FMT-SUBNORMAL")
+_zero_beta = partial(_library, requirement="OP-BETA-ZERO")
 
 
-def _staged(
-    scaled: Callable[[Value, Job], Value] = lambda x, job: x,
-    added: Callable[[Value, Job], Value] = lambda x, job: x,
-    summed: Callable[[Value, Job], Value] = lambda x, job: x,
-) -> Callable[[Value, Value, Value, Value | None, Job], Value]:
-    """The epilogue, with a change to alpha * x, to beta * bias, or to their sum."""
-
-    def step(x: Value, alpha: Value, beta: Value, bias: Value | None, job: Job) -> Value:
-        term = epilogue(ZERO, ONE, beta, bias)
-        return summed(add(scaled(multiply(alpha, x), job), added(term, job)), job)
-
-    return step
-
-
-def _in_accumulator(x: Value, job: Job) -> Value:
+def _in_accumulator(job: Product, x: Value) -> Value:
     return round_to(x, BINARY32 if job.result.bits <= 32 else job.result)
 
 
 def mutants() -> Iterator[Mutant]:
     """Each fault."""
-    fused = "OP-EPILOGUE"
-    yield _library(
-        "alpha-rounded",
-        "alpha * x is rounded before the bias is added",
-        fused,
-        epilogue=_staged(scaled=_in_accumulator),
+    yield _fused(
+        "alpha-rounded", "alpha * x is rounded before the bias is added", alpha_term=_in_accumulator
     )
-    yield _library(
+    yield _fused(
         "bias-after-result",
         "the bias is added after rounding to the result's format",
-        fused,
-        epilogue=_staged(scaled=lambda x, job: round_to(x, job.result)),
+        alpha_term=lambda job, x: round_to(x, job.result),
     )
-    yield _library(
+    yield _fused(
         "beta-rounded",
         "beta * bias is rounded before it is added",
-        fused,
-        epilogue=_staged(added=_in_accumulator),
+        bias_term=lambda job, beta, bias: _in_accumulator(job, Product.bias_term(job, beta, bias)),
     )
-    yield _library(
+    yield _fused(
         "epilogue-in-binary32",
         "the epilogue's sum is rounded to binary32 first",
-        fused,
-        epilogue=_staged(summed=_in_accumulator),
+        final=_in_accumulator,
     )
-    yield _library(
+    yield _fused(
         "epilogue-in-binary64",
         "the epilogue's sum is rounded to binary64 first",
-        fused,
-        epilogue=_staged(summed=lambda x, job: to_bits(x, 53)),
+        final=lambda job, y: to_bits(y, 53),
     )
-    yield _library(
+    yield _fused(
         "alpha-scales-bias",
         "alpha scales the bias too",
-        fused,
-        epilogue=lambda x, alpha, beta, bias, job: multiply(alpha, epilogue(x, ONE, beta, bias)),
+        epilogue=lambda job, x, alpha, beta, bias: multiply(alpha, epilogue(x, ONE, beta, bias)),
     )
-    yield _library(
+    yield _fused(
         "alpha-narrowed",
         "alpha is rounded to bfloat16's precision",
-        fused,
-        alpha=lambda alpha, scales: multiply(to_bits(alpha, 8), multiply(*scales)),
+        alpha=lambda job, alpha, scales: multiply(to_bits(alpha, 8), multiply(*scales)),
     )
-    yield _library(
+    yield _flushes(
         "alpha-flushed",
         "a subnormal alpha is flushed",
-        "FMT-SUBNORMAL",
-        epilogue=lambda x, alpha, beta, bias, job: epilogue(
-            x, flushed(alpha, BINARY32), beta, bias
-        ),
+        alpha=lambda job, alpha, scales: flushed(Product.alpha(job, alpha, scales), BINARY32),
     )
-    yield _library(
+    yield _flushes(
         "beta-flushed",
         "a subnormal beta counts as zero",
-        "FMT-SUBNORMAL",
-        epilogue=lambda x, alpha, beta, bias, job: epilogue(
-            x, alpha, flushed(beta, BINARY32), bias
-        ),
+        bias_term=lambda job, beta, bias: Product.bias_term(job, flushed(beta, BINARY32), bias),
     )
-    yield _library(
+    yield _flushes(
         "bias-flushed",
         "a subnormal bias is flushed",
-        "FMT-SUBNORMAL",
-        epilogue=lambda x, alpha, beta, bias, job: epilogue(
-            x, alpha, beta, bias and flushed(bias, BINARY32)
+        bias_term=lambda job, beta, bias: Product.bias_term(
+            job, beta, bias and flushed(bias, BINARY32)
         ),
     )
-    yield _library(
+    yield _fused(
         "beta-defaults-to-zero",
         "without beta the bias is dropped",
-        fused,
-        question=lambda question: (
+        read=lambda job, question: (
             question if "beta" in question.inputs else without(question, "bias")
         ),
     )
     for name in ("alpha", "bias"):
-        yield _library(
+        yield _fused(
             f"{name}-wrong-axis",
             f"a vector {name} is applied along the other axis",
-            fused,
-            question=lambda question, name=name: with_codes(
-                question, name, lambda codes: codes.T if 1 in codes.shape else codes
-            ),
+            read=changing(name, lambda codes: codes.T if 1 in codes.shape else codes),
         )
-    yield _library(
+    yield _zero_beta(
         "zero-beta-reads-bias",
         "the bias is read although beta is 0",
-        "OP-BETA-ZERO",
-        epilogue=lambda x, alpha, beta, bias, job: add(
-            multiply(alpha, x), multiply(beta, bias) if bias else ZERO
-        ),
+        bias_term=lambda job, beta, bias: multiply(beta, bias) if bias else ZERO,
     )
-    yield _library(
+    yield _zero_beta(
         "negative-zero-beta",
         "a beta of -0 is not taken for zero",
-        "OP-BETA-ZERO",
-        epilogue=lambda x, alpha, beta, bias, job: add(
-            multiply(alpha, x),
-            multiply(beta, bias) if bias and (beta.negative or not is_zero(beta)) else ZERO,
+        bias_term=lambda job, beta, bias: (
+            multiply(beta, bias) if bias and (beta.negative or not is_zero(beta)) else ZERO
         ),
     )
-    yield _library(
+    yield _zero_beta(
         "beta-read-without-bias",
         "beta is read although there is no bias",
-        "OP-BETA-ZERO",
-        epilogue=lambda x, alpha, beta, bias, job: epilogue(x, alpha, beta, bias or ZERO),
+        bias_term=lambda job, beta, bias: Product.bias_term(job, beta, bias or ZERO),
     )
     yield _library(
         "zero-alpha-shortcut",
         "with alpha = 0 the product is skipped",
         "OP-ALPHA-ZERO",
-        epilogue=lambda x, alpha, beta, bias, job: epilogue(
+        epilogue=lambda job, x, alpha, beta, bias: epilogue(
             ZERO if is_zero(alpha) else x, alpha, beta, bias
         ),
     )

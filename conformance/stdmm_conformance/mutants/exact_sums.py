@@ -1,21 +1,22 @@
 """Sums that are wide, but not exact."""
 
-from collections.abc import Callable, Iterator
-from functools import partial, reduce
+from collections.abc import Iterator
+from functools import partial
 
-from stdmm.core.formats import BINARY64, Format
+from stdmm.core.formats import BINARY64
 from stdmm.core.rounding import round_to
-from stdmm.core.values import FINITE, ZERO, Value, add, floor_log2, total
+from stdmm.core.values import FINITE, ZERO, Value, add, total
 from stdmm_conformance.mutants import mutant as need
+from stdmm_conformance.mutants.arithmetic import Values, aligned_sum, cut_sum, running_sum, to_bits
+from stdmm_conformance.mutants.models.base import with_attributes
+from stdmm_conformance.mutants.models.product import Product, wrong
 from stdmm_conformance.mutants.mutant import EXACT, LIBRARY, Mutant, Need
-from stdmm_conformance.mutants.steps import Job, Values, cut_to, to_bits, with_attributes, wrong
+
+_library = partial(wrong, profiles=EXACT, scope=LIBRARY)
+_inexact = partial(_library, requirement="EXA-SUM")
 
 
-def running(step: Callable[[Value], Value], c: Value, terms: Values, job: Job) -> Value:
-    return reduce(lambda x, term: step(add(x, term)), terms, c)
-
-
-def _compensated(c: Value, terms: Values, job: Job) -> Value:
+def _compensated(job: Product, c: Value, terms: Values) -> Value:
     """A pair of binary64 numbers: the sum, and its rounded error."""
     high, low = c, ZERO
     for term in terms:
@@ -26,35 +27,24 @@ def _compensated(c: Value, terms: Values, job: Job) -> Value:
     return add(high, low)
 
 
-def aligned(bits: int, c: Value, terms: Values, job: Job) -> Value:
-    live = [x for x in (c, *terms) if x.kind == FINITE and x.significand]
-    top = max(map(floor_log2, live), default=0)
-    return total(cut_to(x, top - bits) for x in (c, *terms))
-
-
-def _in_format(format: Format | None, x: Value, job: Job) -> Value:
-    return round_to(x, format or job.accumulator)
-
-
 def mutants() -> Iterator[Mutant]:
     """Each fault."""
-    library = partial(wrong, profiles=EXACT, scope=LIBRARY)
     for bits, name in (
         (24, "binary32"),
         (53, "binary64"),
         (64, "x87 extended"),
         (113, "binary128"),
     ):
-        yield library(
+        yield _inexact(
             f"running-sum-{bits}",
             f"the running sum has the precision of {name}",
-            "EXA-SUM",
-            exact_sum=partial(running, partial(to_bits, bits=bits)),
+            exact_sum=lambda job, c, terms, bits=bits: running_sum(
+                [c, *terms], partial(to_bits, bits=bits)
+            ),
         )
-    yield library(
+    yield _inexact(
         "compensated-sum",
         "the sum is a compensated one, in two binary64 numbers",
-        "EXA-SUM",
         needs=(
             Need(
                 "three terms over 53 bits apart",
@@ -64,41 +54,35 @@ def mutants() -> Iterator[Mutant]:
         exact_sum=_compensated,
     )
     for bits in (64, 128):
-        yield library(
+        yield _inexact(
             f"aligned-sum-{bits}",
             f"all terms are aligned to {bits} bits below the largest",
-            "EXA-SUM",
-            exact_sum=partial(aligned, bits),
+            exact_sum=lambda job, c, terms, bits=bits: aligned_sum([c, *terms], bits),
         )
-    yield library(
+    yield _inexact(
         "aligned-sum-512",
         "all terms are aligned to 512 bits below the largest",
-        "EXA-SUM",
         needs=(need.FAR_REACH,),
-        exact_sum=partial(aligned, 512),
+        exact_sum=lambda job, c, terms: aligned_sum([c, *terms], 512),
     )
-    yield library(
+    yield _inexact(
         "fixed-point-floor",
         "the long accumulator ends at the result's least subnormal",
-        "EXA-SUM",
         needs=(need.FAR_REACH,),
-        exact_sum=lambda c, terms, job: total(
-            cut_to(x, job.accumulator.least_exponent) for x in (c, *terms)
-        ),
+        exact_sum=lambda job, c, terms: cut_sum([c, *terms], job.accumulator.least_exponent),
     )
-    yield library(
+    yield _inexact(
         "sum-through-binary64",
         "the exact sum is rounded to binary64 first",
-        "EXA-SUM",
-        exact_sum=lambda c, terms, job: _in_format(BINARY64, total([c, *terms]), job),
+        exact_sum=lambda job, c, terms: round_to(total([c, *terms]), BINARY64),
     )
-    yield library(
+    yield _library(
         "sum-through-accumulator",
         "the exact sum is rounded before the epilogue",
         "OP-EPILOGUE",
-        exact_sum=lambda c, terms, job: _in_format(None, total([c, *terms]), job),
+        exact_sum=lambda job, c, terms: job.round(total([c, *terms])),
     )
-    yield library(
+    yield _library(
         "products-rounded-before-c",
         "the products' sum is rounded before c is added",
         "OP-ADDEND",
@@ -108,21 +92,18 @@ def mutants() -> Iterator[Mutant]:
                 lambda pair: pair.highest - pair.lowest > 8 or any(pair.scaled),
             ),
         ),
-        exact_sum=lambda c, terms, job: add(c, _in_format(None, total(terms), job)),
+        exact_sum=lambda job, c, terms: add(c, job.round(total(terms))),
     )
-    yield library(
-        "exact-is-blocked",
-        "exact is computed as blocked",
-        "EXA-SUM",
-        question=lambda question: with_attributes(question, profile="blocked"),
+    yield _inexact(
+        "exact-is-blocked", "exact is computed as blocked", read=with_attributes(profile="blocked")
     )
-    yield library(
+    yield _library(
         "split-rounds-exact",
         "in exact, each segment of a split is rounded",
         "EXA-SPLIT",
-        exact_sum=lambda c, terms, job: (
+        exact_sum=lambda job, c, terms: (
             total(
-                _in_format(None, total([c if not k else ZERO, *terms[k : k + split]]), job)
+                job.round(total([c if not k else ZERO, *terms[k : k + split]]))
                 for k in range(0, len(terms) or 1, split)
             )
             if (split := job.setting("split"))

@@ -7,9 +7,10 @@ from stdmm.core.encoding import decode
 from stdmm.core.formats import INT32
 from stdmm.core.operation import integer_result
 from stdmm.core.values import Value, finite, total
-from stdmm_conformance.mutants.exact_sums import running
+from stdmm_conformance.mutants.arithmetic import Values, running_sum, to_bits
+from stdmm_conformance.mutants.models.base import with_attributes
+from stdmm_conformance.mutants.models.product import Product, wrong
 from stdmm_conformance.mutants.mutant import INTEGER_PAIRS, Mutant, Need
-from stdmm_conformance.mutants.steps import Job, Values, to_bits, with_attributes, wrong
 
 _integer = partial(wrong, formats=INTEGER_PAIRS)
 _EIGHT_BITS = Need("8-bit integers", lambda pair: pair.formats[0].bits == 8)
@@ -19,7 +20,7 @@ def _as_int32(saturate: bool, x: Value) -> Value:
     return decode(integer_result(x, saturate), INT32)
 
 
-def _pairs_saturated(c: Value, terms: Values, job: Job) -> Value:
+def _pairs_saturated(job: Product, c: Value, terms: Values) -> Value:
     sums = (total(terms[k : k + 2]) for k in range(0, len(terms), 2))
     return total(
         [c, *(finite((-1) ** x.negative * min(x.significand, 32767 + x.negative), 0) for x in sums)]
@@ -39,27 +40,27 @@ def mutants() -> Iterator[Mutant]:
         "integers-through-binary32",
         "integer sums pass through binary32",
         "INT-SUM",
-        exact_sum=partial(running, partial(to_bits, bits=24)),
+        exact_sum=lambda job, c, terms: running_sum([c, *terms], partial(to_bits, bits=24)),
     )
     yield _integer(
         "always-saturates",
         "an int32 result always saturates",
         "INT-WRAP",
-        question=lambda question: with_attributes(question, saturate=True),
+        read=with_attributes(saturate=True),
     )
     yield _integer(
         "never-saturates",
         "an int32 result never saturates",
         "INT-SATURATE",
-        question=lambda question: with_attributes(question, saturate=False),
+        read=with_attributes(saturate=False),
     )
     yield _integer(
         "saturates-each-step",
         "the sum saturates after every product",
         "INT-SATURATE",
         needs=(Need("products of both signs", lambda pair: any(f.signed for f in pair.formats)),),
-        exact_sum=lambda c, terms, job: (
-            running(partial(_as_int32, True), c, terms, job)
+        exact_sum=lambda job, c, terms: (
+            running_sum([c, *terms], partial(_as_int32, True))
             if job.setting("saturate")
             else total([c, *terms])
         ),
@@ -68,7 +69,7 @@ def mutants() -> Iterator[Mutant]:
         "float-after-wrap",
         "the sum wraps to int32 before a floating result",
         "INT-FLOAT",
-        exact_sum=lambda c, terms, job: (
+        exact_sum=lambda job, c, terms: (
             total([c, *terms]) if job.result == INT32 else _as_int32(False, total([c, *terms]))
         ),
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from stdmm.core.encoding import largest
 from stdmm.core.formats import INTEGERS, WIDE
+from stdmm.core.scaling import SCALED_FORMATS
 from stdmm.core.values import finite, floor_log2, multiply
 from stdmm_conformance.generators.pairs import PRINCIPAL, Pair
 from stdmm_conformance.operations.drawing import special_codes
@@ -40,6 +41,8 @@ class Mutant:
     """The operands; or for the other operations, the format converted or quantized into."""
     needs: tuple[Need, ...] = ()
     scope: str = UNIT
+    witness: Callable[[], Question] | None = None
+    """Builds an input on which it differs from the standard, where its author gave one."""
 
 
 def pairs_of(names: Iterable[str]) -> tuple[Pair, ...]:
@@ -47,6 +50,12 @@ def pairs_of(names: Iterable[str]) -> tuple[Pair, ...]:
     return tuple(Pair(name, name) for name in names)
 
 
+def named(text: str) -> tuple[Pair, ...]:
+    """Pairs from names with spaces between. Two formats that differ are written A*B."""
+    return tuple(Pair(x[0], x[-1]) for x in (word.split("*") for word in text.split()))
+
+
+QUANTIZED = pairs_of(SCALED_FORMATS)
 INTEGER_PAIRS = (*pairs_of(format.name for format in INTEGERS), Pair("uint8", "int8"))
 EVERY_PAIR = (*PRINCIPAL, *INTEGER_PAIRS)
 
@@ -54,6 +63,7 @@ NARROW = Need("narrow operands", lambda pair: pair.formats[0] not in WIDE)
 SCALED = Need("block scales", lambda pair: any(pair.scaled))
 INFINITY = Need("an infinite operand", lambda pair: any(f.has_infinity for f in pair.formats))
 NAN = Need("a NaN operand", lambda pair: any(special_codes(format) for format in pair.formats))
+NEGATIVE_ZERO = Need("a negative zero", lambda pair: pair.formats[0].has_negative_zero)
 FLOATING = Need("floating elements", lambda pair: not pair.formats[0].twos_complement)
 FOUR_BITS = Need("4-bit elements", lambda pair: pair.formats[0].bits == 4)
 SINGLE = Need("a binary32 accumulator", lambda pair: pair.accumulator.bits == 32)

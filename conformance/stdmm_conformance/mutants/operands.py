@@ -2,56 +2,52 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from stdmm.core.encoding import decode, value_at_rank
 from stdmm.core.formats import BFLOAT16, BINARY16, Format
 from stdmm.core.rounding import round_to
-from stdmm.core.values import (
-    FINITE,
-    INFINITE,
-    NOT_A_NUMBER,
-    Value,
-    finite,
-    floor_log2,
-    infinity,
-    multiply,
-)
+from stdmm.core.values import INFINITE, NOT_A_NUMBER, Value, finite, floor_log2, infinity
 from stdmm_conformance.mutants import mutant as need
+from stdmm_conformance.mutants.arithmetic import (
+    flushed,
+    is_ordinary,
+    is_subnormal,
+    shifted,
+    to_bits,
+)
+from stdmm_conformance.mutants.models.base import with_codes
+from stdmm_conformance.mutants.models.product import Product, wrong
 from stdmm_conformance.mutants.mutant import EVERY_PAIR, INTEGER_PAIRS, Mutant, Need
-from stdmm_conformance.mutants.steps import flushed, to_bits, with_codes, wrong
 from stdmm_conformance.operations.drawing import top_exponent
 from stdmm_conformance.operations.question import Question
 
 _SIGNED = Need("two's complement", lambda pair: any(f.twos_complement for f in pair.formats))
 _NOT_IEEE = Need(
     "a finite top binade",
-    lambda p: not any(f.has_infinity or f.twos_complement for f in p.formats[:1]),
+    lambda pair: not (pair.formats[0].has_infinity or pair.formats[0].twos_complement),
 )
 _FNUZ = Need("an fnuz format", lambda pair: "fnuz" in pair.a)
+_subnormals = partial(wrong, requirement="FMT-SUBNORMAL", needs=(need.FLOATING,))
+_nans = partial(wrong, requirement="SPC-NAN", needs=(need.NAN,))
 
 
-def _subnormal(code: int, format: Format) -> bool:
+def _halved_subnormal(job: Product, code: int, format: Format) -> Value:
     x = decode(code, format)
-    return x.kind == FINITE and x.significand != 0 and floor_log2(x) < format.emin
+    return shifted(x, -is_subnormal(x, format))
 
 
-def _halved_subnormal(code: int, format: Format) -> Value:
+def _hidden_bit_always(job: Product, code: int, format: Format) -> Value:
     x = decode(code, format)
-    return x._replace(exponent=x.exponent - _subnormal(code, format))
+    hidden = is_subnormal(x, format) << (format.precision - 1)
+    return x._replace(significand=x.significand + hidden)
 
 
-def _hidden_bit_always(code: int, format: Format) -> Value:
+def _ieee_top_binade(job: Product, code: int, format: Format) -> Value:
     x = decode(code, format)
-    return x._replace(
-        significand=x.significand + (_subnormal(code, format) << (format.precision - 1))
-    )
-
-
-def _ieee_top_binade(code: int, format: Format) -> Value:
-    x = decode(code, format)
-    is_top = x.kind == FINITE and x.significand != 0 and floor_log2(x) == top_exponent(format)
+    is_top = is_ordinary(x) and floor_log2(x) == top_exponent(format)
     return infinity(x.negative) if is_top else x
 
 
@@ -61,7 +57,7 @@ def _specials_as_numbers(kind: int, code: int, format: Format) -> Value:
     return value_at_rank(rank, code >= format.sign_mask, format) if x.kind == kind else x
 
 
-def _swap_nibbles(question: Question) -> Question:
+def _swap_nibbles(job: Product, question: Question) -> Question:
     for name, tensor in question.inputs.items():
         if tensor.packed_axis is not None:
             length = tensor.codes.shape[tensor.packed_axis]
@@ -71,7 +67,7 @@ def _swap_nibbles(question: Question) -> Question:
     return question
 
 
-def _flush_b(question: Question) -> Question:
+def _flush_b(job: Product, question: Question) -> Question:
     tensor = question.inputs["b"]
     small = np.abs(tensor.binary64()) < 2.0**tensor.format.emin
     return with_codes(question, "b", lambda codes: codes * ~small)
@@ -79,34 +75,19 @@ def _flush_b(question: Question) -> Question:
 
 def mutants() -> Iterator[Mutant]:
     """Each fault."""
-    floating = (need.FLOATING,)
-    yield wrong(
+    yield _subnormals(
         "flush-operands",
         "subnormal operands are flushed to zero",
-        "FMT-SUBNORMAL",
-        needs=floating,
-        operand=lambda code, format: flushed(decode(code, format), format),
+        operand=lambda job, code, format: flushed(decode(code, format), format),
     )
-    yield wrong(
-        "flush-b",
-        "subnormals are flushed in B alone",
-        "FMT-SUBNORMAL",
-        needs=floating,
-        question=_flush_b,
-    )
-    yield wrong(
+    yield _subnormals("flush-b", "subnormals are flushed in B alone", read=_flush_b)
+    yield _subnormals(
         "subnormal-exponent",
         "subnormals are read with the exponent emin - 1",
-        "FMT-SUBNORMAL",
-        needs=floating,
         operand=_halved_subnormal,
     )
-    yield wrong(
-        "subnormal-hidden-bit",
-        "subnormals are read with a hidden bit",
-        "FMT-SUBNORMAL",
-        needs=floating,
-        operand=_hidden_bit_always,
+    yield _subnormals(
+        "subnormal-hidden-bit", "subnormals are read with a hidden bit", operand=_hidden_bit_always
     )
     yield wrong(
         "top-binade-infinite",
@@ -115,35 +96,30 @@ def mutants() -> Iterator[Mutant]:
         needs=(_NOT_IEEE,),
         operand=_ieee_top_binade,
     )
-    yield wrong(
+    yield _nans(
         "nan-as-number",
         "NaN encodings are read as numbers",
-        "SPC-NAN",
-        needs=(need.NAN,),
-        operand=lambda code, format: _specials_as_numbers(NOT_A_NUMBER, code, format),
+        operand=lambda job, code, format: _specials_as_numbers(NOT_A_NUMBER, code, format),
     )
     yield wrong(
         "infinity-as-number",
         "infinity is read as the next power of two",
         "SPC-INFINITY",
         needs=(need.INFINITY,),
-        operand=lambda code, format: _specials_as_numbers(INFINITE, code, format),
+        operand=lambda job, code, format: _specials_as_numbers(INFINITE, code, format),
     )
-    yield wrong(
+    yield _nans(
         "negative-nan-missed",
         "only positive NaNs are recognised",
-        "SPC-NAN",
-        needs=(need.NAN,),
-        operand=lambda code, format: _specials_as_numbers(
+        operand=lambda job, code, format: _specials_as_numbers(
             NOT_A_NUMBER if code >= format.sign_mask else -1, code, format
         ),
     )
-    yield wrong(
+    yield _nans(
         "signalling-nan-infinite",
         "a NaN without the quiet bit is read as infinite",
-        "SPC-NAN",
         needs=(need.INFINITY,),
-        operand=lambda code, format: (
+        operand=lambda job, code, format: (
             infinity(False)
             if code == (format.largest_rank + 2) << format.padding
             else decode(code, format)
@@ -154,7 +130,7 @@ def mutants() -> Iterator[Mutant]:
         "an fnuz format is read with OCP's bias",
         "FMT-DECODE",
         needs=(_FNUZ,),
-        operand=lambda code, format: multiply(decode(code, format), finite(2, 0)),
+        operand=lambda job, code, format: shifted(decode(code, format), 1),
     )
     yield wrong(
         "most-negative-clamped",
@@ -162,7 +138,7 @@ def mutants() -> Iterator[Mutant]:
         "FMT-INTEGER",
         formats=EVERY_PAIR,
         needs=(_SIGNED,),
-        operand=lambda code, format: decode(
+        operand=lambda job, code, format: decode(
             code + (format.twos_complement and code == format.sign_mask), format
         ),
     )
@@ -171,7 +147,7 @@ def mutants() -> Iterator[Mutant]:
         "an integer is read with the other signedness",
         "FMT-INTEGER",
         formats=INTEGER_PAIRS,
-        operand=lambda code, format: finite(
+        operand=lambda job, code, format: finite(
             code
             if format.signed or code <= format.largest_rank // 2
             else code - (1 << format.bits),
@@ -184,7 +160,7 @@ def mutants() -> Iterator[Mutant]:
         "FMT-PACK",
         formats=EVERY_PAIR,
         needs=(need.FOUR_BITS,),
-        question=_swap_nibbles,
+        read=_swap_nibbles,
     )
     for bits, name in ((11, "tf32"), (8, "bfloat16")):
         yield wrong(
@@ -192,7 +168,7 @@ def mutants() -> Iterator[Mutant]:
             f"operands are cut to the precision of {name}",
             "FMT-MIXED",
             needs=(need.wider_than(bits),),
-            operand=lambda code, format, bits=bits: to_bits(decode(code, format), bits, "rtz"),
+            operand=lambda job, code, format, bits=bits: to_bits(decode(code, format), bits, "rtz"),
         )
     beyond_half = Need(
         "a range beyond binary16's", lambda pair: pair.formats[0].emin <= BFLOAT16.emin
@@ -202,5 +178,5 @@ def mutants() -> Iterator[Mutant]:
         "operands pass through binary16",
         "FMT-MIXED",
         needs=(beyond_half,),
-        operand=lambda code, format: round_to(decode(code, format), BINARY16),
+        operand=lambda job, code, format: round_to(decode(code, format), BINARY16),
     )

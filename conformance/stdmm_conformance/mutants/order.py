@@ -1,26 +1,28 @@
 """Faults in the length and order of blocks, and in split K."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 from stdmm.core.blocked import block_length
 from stdmm.core.operands import pieces
 from stdmm.core.values import ZERO, total
-from stdmm_conformance.generators.pairs import Pair
 from stdmm_conformance.mutants import mutant as need
-from stdmm_conformance.mutants.exact_sums import running
-from stdmm_conformance.mutants.mutant import LIBRARY, Mutant
-from stdmm_conformance.mutants.steps import Job, to_bits, wrong_in_blocked
+from stdmm_conformance.mutants.arithmetic import running_sum, to_bits
+from stdmm_conformance.mutants.models.product import Product, wrong_in_blocked
+from stdmm_conformance.mutants.mutant import LIBRARY, Mutant, named
+
+_length = partial(wrong_in_blocked, requirement="BLK-LENGTH")
+_order = partial(wrong_in_blocked, requirement="BLK-ORDER", needs=(need.NARROW,))
 
 
-def _from_the_end(segment: range, job: Job) -> Sequence[Sequence[int]]:
+def _from_the_end(job: Product, segment: range) -> list[range]:
     return [
         range(max(stop - job.length, segment.start), stop)
         for stop in range(segment.stop, segment.start, -job.length)
     ][::-1]
 
 
-def _interleaved(segment: range, job: Job) -> Sequence[Sequence[int]]:
+def _interleaved(job: Product, segment: range) -> list[range]:
     return [
         half
         for pair in pieces(segment, 2 * job.length)
@@ -29,109 +31,72 @@ def _interleaved(segment: range, job: Job) -> Sequence[Sequence[int]]:
     ]
 
 
-def _blocks() -> Iterator[Mutant]:
-    narrow = (need.NARROW,)
+def mutants() -> Iterator[Mutant]:
+    """Each fault."""
     for name, length in (
         ("half", lambda n: n // 2),
         ("one-less", lambda n: n - 1),
         ("one", lambda n: 1),
     ):
-        yield wrong_in_blocked(
+        yield _length(
             f"block-length-{name}",
             "blocks are too short",
-            "BLK-LENGTH",
-            needs=narrow,
-            blocks=lambda segment, job, length=length: list(
-                pieces(segment, max(length(job.length), 1))
-            ),
+            needs=(need.NARROW,),
+            blocks=lambda job, segment, length=length: pieces(segment, max(length(job.length), 1)),
         )
     for name, length in (("double", lambda n: 2 * n), ("one-more", lambda n: n + 1)):
-        yield wrong_in_blocked(
+        yield _length(
             f"block-length-{name}",
             "blocks are too long",
-            "BLK-LENGTH",
-            blocks=lambda segment, job, length=length: list(pieces(segment, length(job.length))),
+            blocks=lambda job, segment, length=length: pieces(segment, length(job.length)),
         )
-    yield wrong_in_blocked(
-        "blocks-from-the-end",
-        "the short block comes first",
-        "BLK-ORDER",
-        needs=narrow,
-        blocks=_from_the_end,
-    )
+    yield _order("blocks-from-the-end", "the short block comes first", blocks=_from_the_end)
     yield wrong_in_blocked(
         "blocks-descending",
         "blocks are added in descending order",
         "BLK-ORDER",
-        blocks=lambda segment, job: list(pieces(segment, job.length))[::-1],
+        blocks=lambda job, segment: list(pieces(segment, job.length))[::-1],
     )
-    yield wrong_in_blocked(
-        "blocks-interleaved",
-        "even and odd k form separate blocks",
-        "BLK-ORDER",
-        needs=narrow,
-        blocks=_interleaved,
-    )
-    yield wrong_in_blocked(
+    yield _order("blocks-interleaved", "even and odd k form separate blocks", blocks=_interleaved)
+    yield _order(
         "tail-one-by-one",
         "a short last block is added one product at a time",
-        "BLK-ORDER",
-        needs=narrow,
-        blocks=lambda segment, job: [
+        blocks=lambda job, segment: [
             part
             for block in pieces(segment, job.length)
             for part in ([block] if len(block) == job.length else pieces(block, 1))
         ],
     )
-    mixed = tuple(
-        Pair(*names)
-        for names in (
-            ("e4m3", "bfloat16"),
-            ("tf32", "e5m2"),
-            ("int8", "bfloat16"),
-            ("bfloat16", "mxfp4"),
-            ("bfloat16", "binary32"),
-        )
-    )
-    yield wrong_in_blocked(
+    mixed = named("e4m3*bfloat16 tf32*e5m2 int8*bfloat16 bfloat16*mxfp4 bfloat16*binary32")
+    yield _length(
         "length-of-narrower",
         "the block length follows the narrower operand",
-        "BLK-LENGTH",
         formats=mixed,
-        blocks=lambda segment, job: list(
-            pieces(segment, max(block_length(x, x) for x in job.formats))
-        ),
+        blocks=lambda job, segment: pieces(segment, max(block_length(x, x) for x in job.formats)),
     )
-
-
-def _splits() -> Iterator[Mutant]:
     split = partial(wrong_in_blocked, requirement="BLK-SPLIT", scope=LIBRARY)
-    yield split("split-ignored", "split is ignored", segments=lambda job: [range(job.size[2])])
+    yield split("split-ignored", "split is ignored", segments=lambda job, split: [range(job.depth)])
     yield split(
         "split-as-count",
         "split is taken for a number of segments",
-        segments=lambda job: list(
-            pieces(range(job.size[2]), -(-job.size[2] // (job.setting("split") or 1)) or 1)
+        segments=lambda job, split: list(
+            pieces(range(job.depth), -(-job.depth // (job.setting("split") or 1)) or 1)
         ),
     )
-    yield split("split-c-in-each", "c starts every segment", start=lambda c, segment: c)
+    yield split("split-c-in-each", "c starts every segment", start=lambda job, c, segment: c)
     yield split(
         "split-c-apart",
         "with a split, c is added to the segments' sum",
-        start=lambda c, segment: ZERO,
-        join=lambda c, sums, job: total([c, *sums]),
+        start=lambda job, c, segment: ZERO,
+        join=lambda job, c, sums: total([c, *sums]),
     )
     for bits in (24, 53):
         yield split(
             f"split-joined-{bits}",
             f"the segments are added with {bits} bits",
-            join=lambda c, sums, job, bits=bits: (
-                sums[0] if len(sums) == 1 else running(partial(to_bits, bits=bits), ZERO, sums, job)
+            join=lambda job, c, sums, bits=bits: (
+                sums[0]
+                if len(sums) == 1
+                else running_sum([ZERO, *sums], partial(to_bits, bits=bits))
             ),
         )
-
-
-def mutants() -> Iterator[Mutant]:
-    """Each fault."""
-    yield from _blocks()
-    yield from _splits()

@@ -1,9 +1,9 @@
 """Faults in multiplying, special values included."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from stdmm.core.encoding import decode, largest
-from stdmm.core.rounding import round_to
 from stdmm.core.values import (
     FINITE,
     INFINITE,
@@ -17,113 +17,103 @@ from stdmm.core.values import (
     total,
 )
 from stdmm_conformance.mutants import mutant as need
+from stdmm_conformance.mutants.arithmetic import Values, flushed, is_ordinary, to_bits
+from stdmm_conformance.mutants.models.product import Product, wrong
 from stdmm_conformance.mutants.mutant import EVERY_PAIR, Mutant, Need
-from stdmm_conformance.mutants.steps import Job, Values, flushed, to_bits, wrong
+
+_rounded = partial(wrong, requirement="SPC-PRODUCT")
+_nans = partial(wrong, requirement="SPC-NAN", needs=(need.INFINITY,))
+_infinities = partial(wrong, requirement="SPC-INFINITY", needs=(need.INFINITY,))
 
 
-def _first_infinity_wins(c: Value, terms: Values, job: Job) -> Value:
+def _first_infinity_wins(job: Product, c: Value, terms: Values) -> Value:
     specials = [x for x in (c, *terms) if x.kind != FINITE]
     if any(x.kind == NOT_A_NUMBER for x in specials):
         return total(specials)
     return specials[0] if specials else total([c, *terms])
 
 
+def _overflowed(x: Value) -> Value:
+    is_huge = is_ordinary(x) and floor_log2(x) > 127
+    return infinity(x.negative) if is_huge else x
+
+
 def mutants() -> Iterator[Mutant]:
     """Each fault."""
-    yield wrong(
+    yield _rounded(
         "product-last-bit",
         "the multiplier drops its last column",
-        "SPC-PRODUCT",
         formats=EVERY_PAIR,
-        product=lambda a, b, job: (x := multiply(a, b))._replace(significand=x.significand & ~1),
+        product=lambda job, a, b: (x := multiply(a, b))._replace(significand=x.significand & ~1),
     )
-    yield wrong(
+    yield _rounded(
         "product-in-operand-precision",
         "products are rounded to the operands' precision",
-        "SPC-PRODUCT",
-        product=lambda a, b, job: to_bits(multiply(a, b), job.formats[0].precision),
+        product=lambda job, a, b: to_bits(multiply(a, b), job.formats[0].precision),
     )
-    yield wrong(
+    yield _rounded(
         "product-not-fused",
         "products are rounded to the accumulator's precision",
-        "SPC-PRODUCT",
         needs=(need.wider_than(12),),
-        product=lambda a, b, job: to_bits(multiply(a, b), job.accumulator.precision),
+        product=lambda job, a, b: to_bits(multiply(a, b), job.accumulator.precision),
     )
-    yield wrong(
+    yield _rounded(
         "product-overflows",
         "a product overflows before it is added",
-        "SPC-PRODUCT",
         needs=(need.FAR_REACH,),
-        scaled_run=lambda x, scale: _overflowed(multiply(x, scale)),
-        product=lambda a, b, job: _overflowed(multiply(a, b)),
+        scaled=lambda job, x, scale: _overflowed(multiply(x, scale)),
+        product=lambda job, a, b: _overflowed(multiply(a, b)),
     )
     yield wrong(
         "product-flushed",
         "products under the accumulator's normal range are flushed",
         "FMT-SUBNORMAL",
         needs=(Need("tiny products", lambda pair: pair.lowest < -126),),
-        product=lambda a, b, job: flushed(multiply(a, b), job.accumulator),
+        product=lambda job, a, b: flushed(multiply(a, b), job.accumulator),
     )
-    yield wrong(
+    yield _nans(
         "zero-skipping",
         "a zero operand skips its product, even beside a NaN or an infinity",
-        "SPC-NAN",
         needs=(need.NAN,),
-        product=lambda a, b, job: ZERO if is_zero(a) or is_zero(b) else multiply(a, b),
+        product=lambda job, a, b: ZERO if is_zero(a) or is_zero(b) else multiply(a, b),
     )
-    yield wrong(
+    yield _nans(
         "zero-times-infinity",
         "zero times infinity is infinite",
-        "SPC-NAN",
-        needs=(need.INFINITY,),
-        product=lambda a, b, job: (
+        product=lambda job, a, b: (
             infinity(a.negative != b.negative)
             if {a.kind, b.kind} == {FINITE, INFINITE}
             else multiply(a, b)
         ),
     )
-    yield wrong(
+    yield _infinities(
         "subnormal-times-infinity",
         "a subnormal counts as zero beside an infinity",
-        "SPC-INFINITY",
-        needs=(need.INFINITY,),
-        product=lambda a, b, job: (
+        product=lambda job, a, b: (
             multiply(*map(flushed, (a, b), job.formats))
             if INFINITE in (a.kind, b.kind)
             else multiply(a, b)
         ),
     )
-    yield wrong(
+    yield _infinities(
         "infinity-sign",
         "an infinite product ignores the sign of its finite factor",
-        "SPC-INFINITY",
-        needs=(need.INFINITY,),
-        product=lambda a, b, job: (
+        product=lambda job, a, b: (
             (a if a.kind == INFINITE else b) if multiply(a, b).kind == INFINITE else multiply(a, b)
         ),
     )
-    yield wrong(
+    yield _infinities(
         "infinity-saturates",
         "an infinite operand is read as the largest finite value",
-        "SPC-INFINITY",
-        needs=(need.INFINITY,),
-        operand=lambda code, format: (
+        operand=lambda job, code, format: (
             largest(format, x.negative) if (x := decode(code, format)).kind == INFINITE else x
         ),
     )
-    yield wrong(
+    yield _nans(
         "first-infinity-wins",
         "of two opposite infinities the first wins",
-        "SPC-NAN",
-        needs=(need.INFINITY,),
         exact_sum=_first_infinity_wins,
-        accumulate=lambda accumulator, runs, job: round_to(
-            _first_infinity_wins(accumulator, runs, job), job.accumulator
+        accumulate=lambda job, accumulator, runs: job.round(
+            _first_infinity_wins(job, accumulator, runs)
         ),
     )
-
-
-def _overflowed(x: Value) -> Value:
-    is_huge = x.kind == FINITE and x.significand != 0 and floor_log2(x) > 127
-    return infinity(x.negative) if is_huge else x

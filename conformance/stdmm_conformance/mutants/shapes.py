@@ -1,55 +1,43 @@
 """Faults on paths that are taken only at some shapes, in tails, or at long K."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 
 from stdmm.arrays.codes import Array
 from stdmm.core.operands import pieces
-from stdmm.core.rounding import round_to
-from stdmm.core.values import Value, add
+from stdmm_conformance.mutants.arithmetic import running_sum
+from stdmm_conformance.mutants.models.base import changing, with_codes
+from stdmm_conformance.mutants.models.product import Product, wrong
 from stdmm_conformance.mutants.mutant import BLOCKED, EVERY_PAIR, EXACT, Mutant
-from stdmm_conformance.mutants.steps import Job, Values, with_codes, wrong
-from stdmm_conformance.operations.question import Answer, Question
+from stdmm_conformance.operations.question import Answer
 from stdmm_conformance.targets.reference import REFERENCE
 
 _shaped = partial(wrong, requirement="OP-ELEMENT")
-_anywhere = partial(Mutant, requirement="OP-ELEMENT", formats=EVERY_PAIR)
+_anywhere = partial(_shaped, formats=EVERY_PAIR)
 
 
-def _dropped(which: Callable[[Array, int], Array], question: Question) -> Answer | None:
-    length = Job(question).size[2]
-    lost = which(np.arange(length), length)
+def _dropped(which: Callable[[Array, int], Array], job: Product) -> Answer | None:
+    lost = which(np.arange(job.depth), job.depth)
     if not lost.any():
         return None
-    return REFERENCE.answer(with_codes(question, "a", lambda codes: codes * ~lost))
+    return REFERENCE.answer(with_codes(job.question, "a", lambda codes: codes * ~lost))
 
 
-def _stale_tile(axis: int, tile: int, question: Question) -> Answer | None:
-    size = Job(question).size[axis]
+def _stale_tile(axis: int, tile: int, job: Product) -> Answer | None:
+    size = (job.rows, job.columns)[axis]
     if size <= tile:
         return None
-    return {"d": REFERENCE.answer(question)["d"].take(np.arange(size) % tile, axis)}
+    return {"d": REFERENCE.answer(job.question)["d"].take(np.arange(size) % tile, axis)}
 
 
-def _only_where(when: Callable[[int, int, int], bool], mutant: Mutant) -> Mutant:
-    def answer(question: Question) -> Answer | None:
-        return mutant.answer(question) if when(*Job(question).size) else None
-
-    return replace(mutant, answer=answer)
+def _only_where(when: Callable[[int, int, int], bool], job: Product) -> Answer | None:
+    return Product.answer(job) if when(job.rows, job.columns, job.depth) else None
 
 
-def _rounding_each(c: Value, terms: Values, job: Job) -> Value:
-    return reduce(lambda x, term: round_to(add(x, term), job.accumulator), terms, c)
-
-
-def _split_when_long(job: Job) -> list[range]:
-    length = job.size[2]
-    return list(
-        pieces(range(length), job.setting("split") or (length if length < 2048 else 1024) or 1)
-    )
+def _split_when_long(job: Product, split: int) -> list[range]:
+    return Product.segments(job, split if job.setting("split") or job.depth < 2048 else 1024)
 
 
 def mutants() -> Iterator[Mutant]:
@@ -65,19 +53,20 @@ def mutants() -> Iterator[Mutant]:
         ("whole-blocks", "K is a multiple of 32", lambda m, n, k: k % 32 == 0),
         ("long-k", "K > 2,048", lambda m, n, k: k > 2048),
     ):
-        other = _shaped(
+        yield _shaped(
             f"other-kernel-{name}",
             f"where {where}, another kernel adds in another order",
             profiles=BLOCKED,
-            blocks=lambda segment, job: list(pieces(segment, 1))[::-1],
+            blocks=lambda job, segment: list(pieces(segment, 1))[::-1],
+            answer=partial(_only_where, when),
         )
-        inexact = _shaped(
+        yield _shaped(
             f"inexact-kernel-{name}",
             f"where {where}, another kernel rounds as it adds",
             profiles=EXACT,
-            exact_sum=_rounding_each,
+            exact_sum=lambda job, c, terms: running_sum([c, *terms], job.round),
+            answer=partial(_only_where, when),
         )
-        yield from (_only_where(when, other), _only_where(when, inexact))
     for name, fault, which in (
         (
             "odd-tail",
@@ -109,9 +98,7 @@ def mutants() -> Iterator[Mutant]:
         "c-transposed",
         "c is read in the other order",
         formats=EVERY_PAIR,
-        question=lambda question: with_codes(
-            question, "c", lambda codes: codes.reshape(codes.shape[::-1]).T
-        ),
+        read=changing("c", lambda codes: codes.reshape(codes.shape[::-1]).T),
     )
     yield _shaped(
         "split-unasked",

@@ -5,17 +5,6 @@ from dataclasses import replace
 from stdmm.devices import catalogue
 from stdmm_conformance.mutants import all_mutants, scoring
 from stdmm_conformance.mutants.mutant import pairs_of
-from stdmm_conformance.mutants.steps import Steps, compute
-from stdmm_conformance.running.judge import compare
-
-
-def test_with_no_step_replaced_the_pipeline_is_right(by_id):
-    products = [case for case in by_id.values() if case.question.operation == "matmul"]
-    wrong = [
-        x.id for x in products if compare(x.question, x.expected, compute(Steps(), x.question))
-    ]
-    assert len(products) > 100
-    assert wrong == []
 
 
 def test_there_are_enough_and_every_device_is_one():

@@ -1,89 +1,93 @@
 """Faults of state that is left from the block or the element before."""
 
 import math
+from collections.abc import Iterator
 
 from stdmm.core.rounding import round_to
-from stdmm.core.values import INFINITE, ZERO, Value, add, floor_log2, is_multiple, multiply, total
-from stdmm_conformance.mutants.blind.kernel import Kernel, Line, is_ordinary
+from stdmm.core.values import INFINITE, ZERO, Value, add, floor_log2, is_multiple, multiply
+from stdmm_conformance.mutants.arithmetic import Values, is_ordinary, shifted
 from stdmm_conformance.mutants.blind.witnesses import dot, product
-from stdmm_conformance.mutants.mutant import BOTH
+from stdmm_conformance.mutants.models.product import Line, Product, wrong, wrong_in_blocked
+from stdmm_conformance.mutants.mutant import Mutant, named
 
 
-class StaleSticky(Kernel):
-    """The sticky bit of one block's rounding is still set for the next."""
-
-    requirement = "BLK-ACCUMULATE"
-    shows = "bfloat16 e4m3 binary32 mxfp4 nvfp4"
-    witness = dot({0: (2**-30, 1), 16: (2**-24, 1)}, c=1)
-
-    def chain(self, a: Line, b: Line, segment: range, accumulator: Value) -> Value:
-        self.sticky = False
-        return super().chain(a, b, segment, accumulator)
-
-    def round(self, x: Value) -> Value:
-        rounded = round_to(x, self.format, "rna" if self.sticky else "rne")
-        self.sticky = is_ordinary(rounded) and not is_multiple(x, rounded.exponent - 1)
-        return rounded
+def _afresh(job: Product, a: Line, b: Line, segment: range, accumulator: Value) -> Value:
+    """A chain that starts with nothing kept."""
+    job.kept = None
+    return Product.chain(job, a, b, segment, accumulator)
 
 
-class EarlyExponentForwarded(Kernel):
-    """The next block gets the accumulator's exponent from before the rounding carry."""
-
-    requirement = "BLK-ACCUMULATE"
-    shows = "bfloat16 e4m3 binary32 mxfp4 nvfp4"
-    witness = dot({0: (-(2**-30), 1), 16: (1, 1)}, c=1)
-
-    def chain(self, a: Line, b: Line, segment: range, accumulator: Value) -> Value:
-        self.carried = False
-        return super().chain(a, b, segment, accumulator)
-
-    def add(self, accumulator: Value, s: Value) -> Value:
-        return add(accumulator._replace(exponent=accumulator.exponent - self.carried), s)
-
-    def round(self, x: Value) -> Value:
-        rounded = super().round(x)
-        self.carried = is_ordinary(rounded) and floor_log2(rounded) > floor_log2(x)
-        return rounded
+def _stale_sticky(job: Product, x: Value) -> Value:
+    rounded = round_to(x, job.accumulator, "rna" if job.kept else "rne")
+    job.kept = is_ordinary(rounded) and not is_multiple(x, rounded.exponent - 1)
+    return rounded
 
 
-class IdleLanesBid(Kernel):
-    """The idle lanes of a short last block bid for E with the block before's exponents."""
-
-    requirement = "BLK-EXPONENT"
-    shows = "bfloat16 binary16 e5m2 tf32 mxfp8-e5m2"
-    witness = dot({1: (1, 1), 2: (-1, 1), 16: (2**-40, 1)})
-
-    def chain(self, a: Line, b: Line, segment: range, accumulator: Value) -> Value:
-        self.bids: list[int] = []
-        return super().chain(a, b, segment, accumulator)
-
-    def window(self, exponents: list[int]) -> int:
-        self.bids[: len(exponents)] = exponents
-        return max(self.bids)
+def _early_exponent_forwarded_round(job: Product, x: Value) -> Value:
+    rounded = Product.round(job, x)
+    job.kept = is_ordinary(rounded) and floor_log2(rounded) > floor_log2(x)
+    return rounded
 
 
-class IdleLanesKeepB(Kernel):
-    """A short last block is padded with zeros in A alone, and B keeps the block before."""
-
-    requirement = "BLK-ORDER"
-    shows = "bfloat16 binary16 e5m2 e4m3*e5m2 mxfp8-e5m2"
-    witness = dot({1: (1, math.inf), 16: (1, 1)})
-
-    def block_sum(self, a: Line, b: Line, block: range) -> Value:
-        stale = b.values[block.stop - self.length : block.start] if block.start else []
-        return total([super().block_sum(a, b, block), *(multiply(ZERO, x) for x in stale)])
+def _idle_lanes_bid(job: Product, exponents: list[int]) -> int:
+    job.kept = [*exponents, *(job.kept or [])[len(exponents) :]]
+    return max(job.kept)
 
 
-class StaleInfinityFlag(Kernel):
-    """An element's infinity flag is still set for the next, where the other sign makes NaN."""
+def _idle_lanes_keep_b(job: Product, a: Line, b: Line, block: range) -> Values:
+    stale = b.values[block.stop - job.length : block.start] if block.start else []
+    return [*Product.run_sums(job, a, b, block), *(multiply(ZERO, x) for x in stale)]
 
-    requirement = "OP-ELEMENT"
-    shows = "bfloat16 binary16 e5m2 binary32 mxfp8-e5m2"
-    profiles = BOTH
-    witness = product([math.inf], [1, -1])
-    before = ZERO
 
-    def inner(self, a: Line, b: Line, c: Value) -> Value:
-        x = super().inner(a, b, c)
-        before, self.before = self.before, x
-        return add(x, before) if x.kind == before.kind == INFINITE else x
+def _stale_infinity_flag(job: Product, a: Line, b: Line, c: Value) -> Value:
+    x = Product.inner(job, a, b, c)
+    before, job.kept = job.kept or ZERO, x
+    return add(x, before) if x.kind == before.kind == INFINITE else x
+
+
+def mutants() -> Iterator[Mutant]:
+    """Each fault."""
+    yield wrong_in_blocked(
+        "blind-stale-sticky",
+        "the sticky bit of one block's rounding is still set for the next",
+        "BLK-ACCUMULATE",
+        formats=named("bfloat16 e4m3 binary32 mxfp4 nvfp4"),
+        witness=dot({0: (2**-30, 1), 16: (2**-24, 1)}, c=1),
+        round=_stale_sticky,
+        chain=_afresh,
+    )
+    yield wrong_in_blocked(
+        "blind-early-exponent-forwarded",
+        "the next block gets the accumulator's exponent from before the rounding carry",
+        "BLK-ACCUMULATE",
+        formats=named("bfloat16 e4m3 binary32 mxfp4 nvfp4"),
+        witness=dot({0: (-(2**-30), 1), 16: (1, 1)}, c=1),
+        add=lambda job, accumulator, s: add(shifted(accumulator, -bool(job.kept)), s),
+        round=_early_exponent_forwarded_round,
+        chain=_afresh,
+    )
+    yield wrong_in_blocked(
+        "blind-idle-lanes-bid",
+        "the idle lanes of a short last block bid for E with the block before's exponents",
+        "BLK-EXPONENT",
+        formats=named("bfloat16 binary16 e5m2 tf32 mxfp8-e5m2"),
+        witness=dot({1: (1, 1), 2: (-1, 1), 16: (2**-40, 1)}),
+        window=_idle_lanes_bid,
+        chain=_afresh,
+    )
+    yield wrong_in_blocked(
+        "blind-idle-lanes-keep-b",
+        "a short last block is padded with zeros in A alone, and B keeps the block before",
+        "BLK-ORDER",
+        formats=named("bfloat16 binary16 e5m2 e4m3*e5m2 mxfp8-e5m2"),
+        witness=dot({1: (1, math.inf), 16: (1, 1)}),
+        run_sums=_idle_lanes_keep_b,
+    )
+    yield wrong(
+        "blind-stale-infinity-flag",
+        "an element's infinity flag is still set for the next, where the other sign makes NaN",
+        "OP-ELEMENT",
+        formats=named("bfloat16 binary16 e5m2 binary32 mxfp8-e5m2"),
+        witness=product([math.inf], [1, -1]),
+        inner=_stale_infinity_flag,
+    )

@@ -1,103 +1,108 @@
 """Faults in the sums that have to be exact: those of `exact`, and those of integers."""
 
 from collections import Counter
-from functools import reduce
+from collections.abc import Iterator
+from functools import partial, reduce
 
 from stdmm.core.formats import BINARY64, INT32
 from stdmm.core.rounding import round_to
 from stdmm.core.values import ZERO, Value, add, finite, floor_log2, is_multiple, multiply, total
-from stdmm_conformance.mutants.blind.kernel import Kernel, Line, is_ordinary, wrapped
+from stdmm_conformance.mutants.arithmetic import Values, is_ordinary, wrapped
 from stdmm_conformance.mutants.blind.witnesses import dot
-from stdmm_conformance.mutants.mutant import ANY, BOTH, EXACT
+from stdmm_conformance.mutants.models.product import Line, Product, wrong
+from stdmm_conformance.mutants.mutant import ANY, EXACT, Mutant, named
+
+_inexact = partial(wrong, requirement="EXA-SUM", profiles=EXACT)
 
 
-class LimbsCarryLate(Kernel):
-    """Digits of 24 bits pile up in int32 limbs for 256 products, which is twice too many."""
-
-    requirement = "EXA-SUM"
-    shows = "bfloat16 binary16 e4m3 binary32"
-    profiles = EXACT
-    witness = dot([(1, 2**-3)] * 256, profile="exact")
-
-    def exact_sum(self, products: list[Value]) -> Value:
-        base, parts = sum(format.least_exponent for format in self.formats), []
-        for start in range(0, len(products), 256):
-            limbs = Counter[int]()
-            for x in filter(is_ordinary, products[start : start + 256]):
-                limb, place = divmod(x.exponent - base, 24)
-                digits = x.significand << place
-                while digits:
-                    limbs[limb] += (digits & 0xFF_FFFF) * (-1 if x.negative else 1)
-                    limb, digits = limb + 1, digits >> 24
-            parts += [finite(wrapped(units, 32), base + 24 * limb) for limb, units in limbs.items()]
-        return total(parts)
+def _limbs_carry_late(job: Product, products: Values) -> Value:
+    base, parts = sum(format.least_exponent for format in job.formats), []
+    for start in range(0, len(products), 256):
+        limbs = Counter[int]()
+        for x in filter(is_ordinary, products[start : start + 256]):
+            limb, place = divmod(x.exponent - base, 24)
+            digits = x.significand << place
+            while digits:
+                limbs[limb] += (digits & 0xFF_FFFF) * (-1 if x.negative else 1)
+                limb, digits = limb + 1, digits >> 24
+        parts += [finite(wrapped(units, 32), base + 24 * limb) for limb, units in limbs.items()]
+    return total(parts)
 
 
-class MagnitudeByInversion(Kernel):
-    """The magnitude of a negative exact sum is taken by inverting its bits, with no carry."""
-
-    requirement = "EXA-SUM"
-    shows = "bfloat16 e4m3 binary32 binary64 mxfp4"
-    profiles = EXACT
-    witness = dot([(-3, 2**-24)], c=-1, profile="exact")
-
-    def inner(self, a: Line, b: Line, c: Value) -> Value:
-        x = super().inner(a, b, c)
-        return add(x, finite(1, -2400)) if x.negative and self.result != INT32 else x
+def _magnitude_by_inversion(job: Product, a: Line, b: Line, c: Value) -> Value:
+    x = Product.inner(job, a, b, c)
+    return add(x, finite(1, -2400)) if x.negative and job.result != INT32 else x
 
 
-class ShortcutForgetsCarries(Kernel):
-    """Products that span at most 53 bits are summed in binary64, with no room for carries."""
-
-    requirement = "EXA-SUM"
-    shows = "bfloat16 binary16 e5m2 binary32 mxfp4"
-    profiles = EXACT
-    witness = dot([(1, 1), (1, 1), (2**-52, 1)], c=-2, profile="exact")
-
-    def exact_sum(self, products: list[Value]) -> Value:
-        terms = list(filter(is_ordinary, products))
-        last = max(map(floor_log2, terms), default=0) - 52
-        if not all(is_multiple(x, last) for x in terms):
-            return total(terms)
-        return reduce(lambda x, y: round_to(add(x, y), BINARY64), terms, ZERO)
+def _shortcut_forgets_carries(job: Product, products: Values) -> Value:
+    terms = list(filter(is_ordinary, products))
+    last = max(map(floor_log2, terms), default=0) - 52
+    if not all(is_multiple(x, last) for x in terms):
+        return total(terms)
+    return reduce(lambda x, y: round_to(add(x, y), BINARY64), terms, ZERO)
 
 
-class SignMovedToB(Kernel):
-    """The sign of A is moved onto B in 8 bits, where -128 has no negative."""
-
-    requirement = "INT-SUM"
-    shows = "int8"
-    profiles = BOTH
-    witness = dot([(-1, -128)], "int8", out_format="int32")
-
-    def product(self, a: Value, b: Value) -> Value:
-        sticks = self.formats[1].name == "int8" and b.significand == 128
-        return multiply(a._replace(negative=False) if sticks else a, b)
+def _sign_moved_to_b(job: Product, a: Value, b: Value) -> Value:
+    sticks = job.formats[1].name == "int8" and b.significand == 128
+    return multiply(a._replace(negative=False) if sticks else a, b)
 
 
-class OneGuardBit(Kernel):
-    """Saturation to int32 is judged from a sum of 33 bits."""
-
-    requirement = "INT-SATURATE"
-    shows = "uint8"
-    profiles = BOTH
-    scope = ANY
-    witness = dot([(255, 255)] * 33_100, "uint8", c=2**31 - 128, out_format="int32", saturate=True)
-
-    def integer(self, x: Value) -> int:
-        return super().integer(finite(wrapped(self.cut(x, 0), 33), 0))
+def _short_integer_lanes(job: Product, products: Values) -> Value:
+    if not all(format.name.endswith("int4") for format in job.formats):
+        return Product.finite_sum(job, products)
+    parts = (total(products[k : k + 512]) for k in range(0, len(products), 512))
+    return finite(sum(wrapped(job.cut(part, 0), 16) for part in parts), 0)
 
 
-class ShortIntegerLanes(Kernel):
-    """Products of 4-bit integers are summed in int16, and widened only after 512."""
-
-    requirement = "INT-SUM"
-    shows = "int4 uint4"
-    profiles = BOTH
-    witness = dot([(-8, -8)] * 512, "int4", out_format="int32")
-
-    def exact_sum(self, products: list[Value]) -> Value:
-        if not all(format.name.endswith("int4") for format in self.formats):
-            return super().exact_sum(products)
-        parts = (total(products[k : k + 512]) for k in range(0, len(products), 512))
-        return finite(sum(wrapped(self.cut(part, 0), 16) for part in parts), 0)
+def mutants() -> Iterator[Mutant]:
+    """Each fault."""
+    yield _inexact(
+        "blind-limbs-carry-late",
+        "digits of 24 bits pile up in int32 limbs for 256 products, which is twice too many",
+        formats=named("bfloat16 binary16 e4m3 binary32"),
+        witness=dot([(1, 2**-3)] * 256, profile="exact"),
+        finite_sum=_limbs_carry_late,
+    )
+    yield _inexact(
+        "blind-magnitude-by-inversion",
+        "the magnitude of a negative exact sum is taken by inverting its bits, with no carry",
+        formats=named("bfloat16 e4m3 binary32 binary64 mxfp4"),
+        witness=dot([(-3, 2**-24)], c=-1, profile="exact"),
+        inner=_magnitude_by_inversion,
+    )
+    yield _inexact(
+        "blind-shortcut-forgets-carries",
+        "products that span at most 53 bits are summed in binary64, with no room for carries",
+        formats=named("bfloat16 binary16 e5m2 binary32 mxfp4"),
+        witness=dot([(1, 1), (1, 1), (2**-52, 1)], c=-2, profile="exact"),
+        finite_sum=_shortcut_forgets_carries,
+    )
+    yield wrong(
+        "blind-sign-moved-to-b",
+        "the sign of A is moved onto B in 8 bits, where -128 has no negative",
+        "INT-SUM",
+        formats=named("int8"),
+        witness=dot([(-1, -128)], "int8", out_format="int32"),
+        product=_sign_moved_to_b,
+    )
+    yield wrong(
+        "blind-one-guard-bit",
+        "saturation to int32 is judged from a sum of 33 bits",
+        "INT-SATURATE",
+        formats=named("uint8"),
+        scope=ANY,
+        witness=dot(
+            [(255, 255)] * 33_100, "uint8", c=2**31 - 128, out_format="int32", saturate=True
+        ),
+        project=lambda job, x: Product.project(
+            job, finite(wrapped(job.cut(x, 0), 33), 0) if job.result == INT32 else x
+        ),
+    )
+    yield wrong(
+        "blind-short-integer-lanes",
+        "products of 4-bit integers are summed in int16, and widened only after 512",
+        "INT-SUM",
+        formats=named("int4 uint4"),
+        witness=dot([(-8, -8)] * 512, "int4", out_format="int32"),
+        finite_sum=_short_integer_lanes,
+    )

@@ -1,6 +1,6 @@
 """Small questions written as numbers. Each is built only when it is called for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -29,12 +29,18 @@ def tensor(numbers: Any, name: str = "binary32") -> Tensor:
     return Tensor(codes, format)
 
 
+def _deferred(build: Callable[..., Question]) -> Callable[..., Callable[[], Question]]:
+    return lambda *arguments, **keywords: partial(build, *arguments, **keywords)
+
+
 def _question(operation: str, inputs: dict[str, Tensor], **rest: Any) -> Question:
     inputs |= {name: tensor(rest.pop(name)) for name in _INPUTS if name in rest}
     return Question(operation, rest, inputs)
 
 
-def _product(name: str, a: Any, b: Any, **rest: Any) -> Question:
+@_deferred
+def product(a: Any, b: Any, name: str = "bfloat16", **rest: Any) -> Question:
+    """Two matrices, in `blocked` unless another profile is named."""
     inputs = {}
     for side, numbers in (("a", a), ("b", b)):
         if name in FORMATS:
@@ -47,40 +53,31 @@ def _product(name: str, a: Any, b: Any, **rest: Any) -> Question:
     return _question("matmul", inputs, **usual | rest)
 
 
-def _dot(terms: Terms, name: str, **rest: Any) -> Question:
+@_deferred
+def dot(terms: Terms, name: str = "bfloat16", **rest: Any) -> Question:
+    """A row by a column: their pairs of elements in order, or by index with zeros between."""
     placed = terms if isinstance(terms, Mapping) else dict(enumerate(terms))
     a, b = zip(*(placed.get(k, (0, 0)) for k in range(max(placed) + 1)), strict=True)
-    return _product(name, a, np.array(b)[:, None], **rest)
+    return product(a, np.array(b)[:, None], name, **rest)()
 
 
-def product(a: Any, b: Any, name: str = "bfloat16", **rest: Any) -> "partial[Question]":
-    """Two matrices, in `blocked` unless another profile is named."""
-    return partial(_product, name, a, b, **rest)
-
-
-def dot(terms: Terms, name: str = "bfloat16", **rest: Any) -> "partial[Question]":
-    """A row by a column: their pairs of elements in order, or by index with zeros between."""
-    return partial(_dot, terms, name, **rest)
-
-
-def _request(operation: str, numbers: dict[str, Any], name: str, **rest: Any) -> Question:
-    return _question(operation, {key: tensor(x, name) for key, x in numbers.items()}, **rest)
-
-
-def conversion(x: float, out_format: str, **rest: Any) -> "partial[Question]":
+@_deferred
+def conversion(x: float, out_format: str, **rest: Any) -> Question:
     """From binary64."""
     usual = {"out_format": out_format, "rounding": "rne", "saturate": False}
-    return partial(_request, "convert", {"x": x}, "binary64", **usual | rest)
+    return _question("convert", {"x": tensor(x, "binary64")}, **usual | rest)
 
 
-def quantization(x: Any, scaled: str, **rest: Any) -> "partial[Question]":
+@_deferred
+def quantization(x: Any, scaled: str, **rest: Any) -> Question:
     """From binary32."""
     usual = {"scaled": scaled, "rounding": "rne", "scale_rule": "floor"}
-    return partial(_request, "quantize", {"x": x}, "binary32", **usual | rest)
+    return _question("quantize", {"x": tensor(x)}, **usual | rest)
 
 
-def attention(p: Any, v: Sequence[float], offset: int) -> "partial[Question]":
+@_deferred
+def attention(p: Any, v: Sequence[float], offset: int) -> Question:
     """A causal product by one column, from binary32 through mxfp4."""
     usual = {"scaled": "mxfp4", "scale_rule": "floor", "profile": "exact", "out_format": "binary32"}
-    numbers = {"p": p, "v": [[x] for x in v]}
-    return partial(_request, "causal_matmul", numbers, "binary32", offset=offset, **usual)
+    inputs = {"p": tensor(p), "v": tensor([[x] for x in v])}
+    return _question("causal_matmul", inputs, offset=offset, **usual)

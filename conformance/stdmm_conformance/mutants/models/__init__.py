@@ -1,0 +1,1 @@
+"""A right implementation of each operation, in steps that a fault can replace."""
