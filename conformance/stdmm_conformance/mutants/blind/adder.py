@@ -31,12 +31,12 @@ def _short_anticipator(job: Product, accumulator: Value, s: Value) -> Value:
     return ZERO if floor_log2(x) < floor_log2(accumulator) - 32 else x
 
 
-def _cancelled_sum_aligns_window(job: Product, exponents: list[int]) -> int:
+def _kept_window(job: Product, exponents: list[int]) -> int:
     job.kept = max(exponents)
     return job.kept
 
 
-def _cancelled_sum_aligns_accumulate(job: Product, accumulator: Value, runs: Values) -> Value:
+def _cancelled_sum_aligns(job: Product, accumulator: Value, runs: Values) -> Value:
     if is_zero(total(runs)) and is_ordinary(accumulator) and job.length > 1:
         return finite(job.cut(accumulator, job.kept - 72), job.kept - 72)
     return Product.accumulate(job, accumulator, runs)
@@ -65,7 +65,7 @@ def _huge_sum_underflows(job: Product, x: Value) -> Value:
     return ZERO if is_huge else Product.round(job, x)
 
 
-def _rounding_overflow_unflagged_round(job: Product, x: Value) -> Value:
+def _carry_unflagged(job: Product, x: Value) -> Value:
     if is_ordinary(x) and floor_log2(x) == 1 - job.accumulator.emin:
         return round_unbounded(x, job.accumulator, "rne")
     return Product.round(job, x)
@@ -99,8 +99,8 @@ def mutants() -> Iterator[Mutant]:
         "products that cancel still push the accumulator's bits off the adder, 72 places below E",
         formats=named("bfloat16 binary16 e4m3 e5m2"),
         witness=dot([(1, 1), (-1, 1)], c=2**-80),
-        window=_cancelled_sum_aligns_window,
-        accumulate=_cancelled_sum_aligns_accumulate,
+        window=_kept_window,
+        accumulate=_cancelled_sum_aligns,
     )
     yield _adder(
         "blind-sticky-never-borrows",
@@ -136,7 +136,7 @@ def mutants() -> Iterator[Mutant]:
         "an overflow by the rounding carry sets no flag, so the next block can undo it",
         formats=named("bfloat16 binary32 binary64 mxfp8-e4m3 mxfp4"),
         witness=dot({0: (2.0**103, 1), 16: (-(2.0**127), 1)}, c=2.0**128 - 2.0**104),
-        round=_rounding_overflow_unflagged_round,
+        round=_carry_unflagged,
         chain=lambda job, a, b, segment, accumulator: Product.round(
             job, Product.chain(job, a, b, segment, accumulator)
         ),

@@ -23,7 +23,7 @@ def _stale_sticky(job: Product, x: Value) -> Value:
     return rounded
 
 
-def _early_exponent_forwarded_round(job: Product, x: Value) -> Value:
+def _carry_kept(job: Product, x: Value) -> Value:
     rounded = Product.round(job, x)
     job.kept = is_ordinary(rounded) and floor_log2(rounded) > floor_log2(x)
     return rounded
@@ -63,7 +63,7 @@ def mutants() -> Iterator[Mutant]:
         formats=named("bfloat16 e4m3 binary32 mxfp4 nvfp4"),
         witness=dot({0: (-(2**-30), 1), 16: (1, 1)}, c=1),
         add=lambda job, accumulator, s: add(shifted(accumulator, -bool(job.kept)), s),
-        round=_early_exponent_forwarded_round,
+        round=_carry_kept,
         chain=_afresh,
     )
     yield wrong_in_blocked(
