@@ -9,11 +9,13 @@ import typer
 from stdmm import InputError
 from stdmm.arrays import arguments
 from stdmm.core.operation import PROFILES
+from stdmm_conformance.cli.separate import Accumulator, Seed
 from stdmm_conformance.files.outputs import check_outputs
-from stdmm_conformance.identify import offline, procedure
+from stdmm_conformance.identify import offline
 from stdmm_conformance.identify.blackbox import Shape
 from stdmm_conformance.identify.candidates import known_sources
 from stdmm_conformance.identify.live import show_target
+from stdmm_conformance.identify.procedure import CASES, FEWEST_CASES, Options
 from stdmm_conformance.identify.setting import Setting, every_setting
 from stdmm_conformance.targets.base import TargetOptions
 from stdmm_conformance.targets.isolation import open_target
@@ -45,9 +47,7 @@ def command(
         list[str] | None,
         typer.Option("--format", metavar="A[,B]", help="Repeatable. [default: all that work]"),
     ] = None,
-    accumulator: Annotated[
-        str | None, typer.Option(metavar="FORMAT", help="Such as binary16.")
-    ] = None,
+    accumulator: Accumulator = None,
     models: Annotated[
         list[str] | None,
         typer.Option("--model", metavar="FILE", help="Try this model too; repeatable."),
@@ -64,13 +64,10 @@ def command(
     count: Annotated[
         int,
         typer.Option(
-            metavar="N",
-            min=procedure.FEWEST_CASES,
-            max=1 << 20,
-            help="Hard cases in a confirmation.",
+            metavar="N", min=FEWEST_CASES, max=1 << 20, help="Hard cases in a confirmation."
         ),
-    ] = procedure.CASES,
-    seed: Annotated[int, typer.Option(metavar="S", min=0, help="Which inputs to draw.")] = 0,
+    ] = CASES,
+    seed: Seed = 0,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The time allowed for one product.")
     ] = TargetOptions.timeout,
@@ -87,7 +84,7 @@ def command(
         limits = TargetOptions(timeout)
         check_outputs([toml], [*(models or ()), target.removeprefix("model:")])
         profile = profile and arguments.choice(profile, PROFILES, "--profile")
-        options = procedure.Options(sources, profile, _shape(shape), count, seed)
+        options = Options(sources, profile, _shape(shape), count, seed)
         settings = settings or every_setting(accumulator)
         with open_target(target, limits) as opened:
             raise typer.Exit(show_target(opened, target, settings, options, toml))

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from stdmm import InputError
+from stdmm_conformance.cli.mismatch import Saved
 from stdmm_conformance.files.outputs import check_outputs
 
 
@@ -36,10 +37,7 @@ def command(
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the heat maps here.")
     ] = None,
-    saved: Annotated[
-        Path | None,
-        typer.Option("--from", metavar="FILE", help="Show a saved --json report; run nothing."),
-    ] = None,
+    saved: Saved = None,
 ) -> None:
     """Find where a causal product sees future tokens.
 

@@ -12,6 +12,10 @@ Model = Annotated[
 ]
 Json = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report as JSON.")]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Write it as a page with plots.")]
+Saved = Annotated[
+    Path | None,
+    typer.Option("--from", metavar="FILE", help="Show a saved --json report; run nothing."),
+]
 _ARITHMETIC = "A device model, a profile, or PROFILE:torch for the PyTorch implementation."
 
 
@@ -37,10 +41,7 @@ def command(
     batch: Annotated[int, typer.Option(min=1, help="Prompts in one forward pass.")] = BATCH,
     json: Json = None,
     html: Html = None,
-    saved: Annotated[
-        Path | None,
-        typer.Option("--from", metavar="FILE", help="Show a saved --json report; run nothing."),
-    ] = None,
+    saved: Saved = None,
 ) -> None:
     """Measure how a language model's outputs differ between two arithmetics.
 

@@ -6,6 +6,8 @@ import typer
 
 from stdmm_conformance.identify.contrast import show_separation
 
+Accumulator = Annotated[str | None, typer.Option(metavar="FORMAT", help="Such as binary16.")]
+Seed = Annotated[int, typer.Option(metavar="S", min=0, help="Which inputs to draw.")]
 _MODEL = "A profile, a device, or its TOML file."
 
 
@@ -16,10 +18,8 @@ def command(
         list[str] | None,
         typer.Option("--format", metavar="A[,B]", help="Repeatable. [default: all in common]"),
     ] = None,
-    accumulator: Annotated[
-        str | None, typer.Option(metavar="FORMAT", help="Such as binary16.")
-    ] = None,
-    seed: Annotated[int, typer.Option(metavar="S", min=0, help="Which inputs to draw.")] = 0,
+    accumulator: Accumulator = None,
+    seed: Seed = 0,
 ) -> None:
     """Find a small input on which two arithmetics differ.
 
