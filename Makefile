@@ -61,8 +61,10 @@ dist: pdf
 	mkdir build/stdmm-vendor-bundle
 	$(BIN)/stdmm export build/stdmm-vendor-bundle/hex --form hex
 	$(BIN)/stdmm export build/stdmm-vendor-bundle/memh --form memh --class unit-16,unit-8,unit-mx,unit-nvfp4
-	cp -R conformance/harness conformance/stdmm_conformance/files/schemas build/stdmm-standard.pdf LICENSE build/stdmm-vendor-bundle/
-	cp -R conformance/stdmm_conformance/suite/data/1.0 build/stdmm-vendor-bundle/vectors
+	cp -R conformance/harness build/stdmm-standard.pdf LICENSE build/stdmm-vendor-bundle/
+	cp -R conformance/stdmm_conformance/suite/data build/stdmm-vendor-bundle/vectors
+	$(BIN)/python -c "import pathlib, stdmm_conformance.operations as o; \
+		o.documents.write_schemas(pathlib.Path('build/stdmm-vendor-bundle/schemas'))"
 	tar -C build -czf dist/stdmm-vendor-bundle.tar.gz stdmm-vendor-bundle
 
 clean:

@@ -47,7 +47,7 @@ def small_suite(tmp_path, by_id):
         f"{name}.json": vector_file(case for id, case in by_id.items() if id.startswith(name))
         for name in ("field", "examples")
     }
-    for name, text in {**texts, suites.MANIFEST: suites.manifest_text(texts)}.items():
+    for name, text in {**texts, suites.MANIFEST: suites.manifest_text(texts, "1.0", "1.0")}.items():
         (folder / name).write_text(text)
     return folder
 
@@ -55,8 +55,7 @@ def small_suite(tmp_path, by_id):
 @pytest.fixture
 def published(small_suite, monkeypatch):
     """The options that make the small suite stand in for the published one."""
-    digest = suites.load_suite(small_suite).digest
-    monkeypatch.setattr("stdmm_conformance.running.verdict.suite_digest", lambda: digest)
+    monkeypatch.setattr(suites.Suite, "is_published", True)
     return ["--suite", small_suite]
 
 
@@ -103,14 +102,6 @@ def standard_c(compile_c):
 @pytest.fixture(scope="session")
 def sanitized_c(compile_c):
     return compile_c(*SANITIZED, *_sources())
-
-
-@pytest.fixture
-def suite(shipped, monkeypatch):
-    """The shipped suite. Commands get this same object, whose cases are expanded only once."""
-    for module in ("cli.verify", "suite.versions"):
-        monkeypatch.setattr(f"stdmm_conformance.{module}.load_suite", lambda _: shipped)
-    return shipped
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,8 @@ import itertools
 import sys
 
 import stdmm
-from stdmm_conformance.operations.hostile import STYLES, Kind, draw
+from stdmm_conformance.operations.hostile import STYLES, draw
+from stdmm_conformance.operations.question import Kind
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.selection import select
 from stdmm_conformance.suite.versions import load_suite

@@ -13,7 +13,7 @@ from spec._ext.markdown import MarkdownDirective
 from stdmm_conformance.files.markdown import table
 from stdmm_conformance.suite.coverage import coverage
 from stdmm_conformance.suite.requirements import REQUIREMENTS
-from stdmm_conformance.suite.versions import SHIPPED, SUITE_VERSION, suite_digest
+from stdmm_conformance.suite.versions import load_suite
 
 _coverage = cache(coverage)
 
@@ -48,9 +48,9 @@ class EvidenceTables(MarkdownDirective):
     """For each clause, its requirements with their vector files and theorems."""
 
     def _vector_links(self, identifier: str) -> str:
-        here = Path(self.env.doc2path(self.env.docname)).parent
+        here, files = Path(self.env.doc2path(self.env.docname)).parent, load_suite().files
         links = ", ".join(
-            f"{{download}}`{Path(name).stem} <{os.path.relpath(SHIPPED / name, here)}>` ({count})"
+            f"{{download}}`{Path(name).stem} <{os.path.relpath(files[name], here)}>` ({count})"
             for name, count in _coverage()[identifier].vectors.items()
         )
         return links or ("none" if REQUIREMENTS[identifier].testable else "not a rule about bits")
@@ -71,9 +71,10 @@ class SuiteIdentity(MarkdownDirective):
     """The version and the digest that a claim names."""
 
     def markdown(self) -> str:
+        suite = load_suite()
         return (
-            f"The suite that accompanies this text is version {SUITE_VERSION}. Its SHA-256 digest "
-            f"is:\n\n```text\n{suite_digest()}\n```\n"
+            f"The suite that accompanies this text is version {suite.version}. Its SHA-256 digest "
+            f"is:\n\n```text\n{suite.digest}\n```\n"
         )
 
 

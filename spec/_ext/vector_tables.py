@@ -1,23 +1,32 @@
 """The tables of the annex on vectors, from the schemas and the code that define the formats."""
 
 from collections.abc import Iterator, Mapping
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from sphinx.application import Sphinx
 
 from spec._ext.markdown import MarkdownDirective
-from stdmm_conformance.files.documents import schema
+from stdmm_conformance.files.documents import schemas
 from stdmm_conformance.files.markdown import table
-from stdmm_conformance.running.offline import memh_layout
+from stdmm_conformance.running.offline import memh_version_1
 
 
 def _codes(values: Any) -> str:
     return ", ".join(f"`{value}`" for value in values)
 
 
+def _node(name: str, *path: str) -> dict[str, Any]:
+    return reduce(getitem, path, schemas()[name])
+
+
 def _entries(node: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Each key of an object, and what it holds."""
     for key, entry in node["properties"].items():
+        if not entry.get("$ref", "#").startswith(("#", "vectors.json")):
+            file, _, path = entry["$ref"].partition(".json#/")
+            entry = _node(file, *path.split("/")) | entry
         text = entry["description"]
         if "const" in entry:
             text += f" It is `{entry['const']}`."
@@ -32,10 +41,7 @@ class SchemaTable(MarkdownDirective):
     required_arguments, optional_arguments = 1, 4
 
     def markdown(self) -> str:
-        node = schema(self.arguments[0])
-        for key in self.arguments[1:]:
-            node = node[key]
-        return table(("Key", "Meaning"), _entries(node))
+        return table(("Key", "Meaning"), _entries(_node(*self.arguments)))
 
 
 class OperationTable(MarkdownDirective):
@@ -44,7 +50,7 @@ class OperationTable(MarkdownDirective):
     required_arguments = 1
 
     def markdown(self) -> str:
-        parts = schema("vectors")["$defs"][self.arguments[0]]["properties"]
+        parts = _node("operations", "$defs", "cases", "properties", self.arguments[0], "properties")
         rows = [(part, *entry) for part, node in parts.items() for entry in _entries(node)]
         return table(("In", "Key", "Meaning"), rows)
 
@@ -55,20 +61,20 @@ class MemhLayout(MarkdownDirective):
     def markdown(self) -> str:
         fields = [
             (place, f"`STDMM_{name.upper()}`", text)
-            for place, (name, text) in enumerate(memh_layout.FIELDS.items())
+            for place, (name, text) in enumerate(memh_version_1.FIELDS.items())
         ]
         inputs = ", ".join(
-            f"`STDMM_IN_{name.upper()}` {place}" for name, place in memh_layout.INPUTS.items()
+            f"`STDMM_IN_{name.upper()}` {place}" for name, place in memh_version_1.INPUTS.items()
         )
-        parts = _codes(f"STDMM_{part.upper()}" for part in memh_layout.INPUT_PARTS)
+        parts = _codes(f"STDMM_{part.upper()}" for part in memh_version_1.INPUT_PARTS)
         names = [
             (f"`STDMM_{kind.upper()}_`", _codes(choices))
-            for kind, choices in memh_layout.CHOICES.items()
+            for kind, choices in memh_version_1.CHOICES.items()
         ]
         return (
             f"{table(('Word', 'Name', 'Meaning'), fields)}\n"
             f"Each input then has four words, at the offsets {parts}, from: {inputs}. "
-            f"A record has {memh_layout.RECORD} words. Names are numbered from 1, in this order:"
+            f"A record has {memh_version_1.RECORD} words. Names are numbered from 1, in this order:"
             f"\n\n{table(('Prefix', 'Names'), names)}"
         )
 

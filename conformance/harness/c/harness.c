@@ -11,7 +11,7 @@
 
 #define MAX_WORD 160
 #define MAX_ENTRIES ((uint64_t)1 << 28)
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define MAX_ACCEPTED 1024
 
 static char word[MAX_WORD + 1];
 static int failed;
@@ -104,11 +104,10 @@ static const char *read_text(void)
     return strcpy((char *)stdmm_allocate(strlen(read_word()) + 1, 1), word);
 }
 
-static uint64_t read_number(unsigned base)
+static uint64_t to_number(const char *next, unsigned base)
 {
     uint64_t number = 0;
-    const char *next = read_word();
-    if (strlen(word) > (base == 16 ? 16u : 19u))
+    if (strlen(next) > (base == 16 ? 16u : 19u))
         stop("a number is too long");
     for (; *next; next++) {
         unsigned decimal = (unsigned)(*next - '0'), letter = (unsigned)((*next | 32) - 'a');
@@ -120,48 +119,115 @@ static uint64_t read_number(unsigned base)
     return number;
 }
 
+static uint64_t read_number(unsigned base)
+{
+    return to_number(read_word(), base);
+}
+
 /* ---- Questions ---- */
 
+/* An attribute, an input or an output. Each list is in the order of the question's lines. */
+typedef struct entry {
+    struct entry *next;
+    const char *name, *text;
+    stdmm_tensor *tensor;
+} entry;
+
 typedef struct {
-    stdmm_request request;
+    stdmm_request request; /* first, so that its address is the question's */
     const char *tag, *unknown;
-    stdmm_tensor *outputs[4];
-    size_t output_count;
+    entry *attributes, *inputs, *outputs;
 } question;
+
+static const char *accepted[MAX_ACCEPTED + 1];
+
+/* The name's place in a list that ends with NULL, or else the place of that end. */
+static size_t place_of(const char *name, const char *const *names)
+{
+    size_t place = 0;
+    while (names[place] && !stdmm_is(name, names[place]))
+        place++;
+    return place;
+}
+
+void stdmm_accept(const char *name)
+{
+    size_t place = place_of(name, accepted);
+    if (place == MAX_ACCEPTED)
+        stop("more than 1024 names are accepted");
+    accepted[place] = name;
+}
+
+static void require_accepted(question *q, const char *name)
+{
+    if (!accepted[place_of(name, accepted)])
+        q->unknown = name;
+}
+
+static entry *read_entry(entry **list)
+{
+    while (*list)
+        list = &(*list)->next;
+    *list = (entry *)stdmm_allocate(1, sizeof **list);
+    (*list)->name = read_text();
+    return *list;
+}
+
+static const entry *find(const entry *list, const char *name)
+{
+    static const entry none = {NULL, NULL, NULL, NULL};
+    while (list && !stdmm_is(name, list->name))
+        list = list->next;
+    return list ? list : &none;
+}
+
+const char *stdmm_attribute(const stdmm_request *request, const char *name)
+{
+    return find(((const question *)request)->attributes, name)->text;
+}
+
+const stdmm_tensor *stdmm_input(const stdmm_request *request, const char *name)
+{
+    return find(((const question *)request)->inputs, name)->tensor;
+}
+
+const stdmm_tensor *stdmm_output(const stdmm_request *request, const char *name)
+{
+    return find(((const question *)request)->outputs, name)->tensor;
+}
 
 static void read_attribute(question *q)
 {
     stdmm_request *r = &q->request;
-    const char *name = read_text();
-    if (stdmm_is(name, "profile")) r->profile = read_text();
-    else if (stdmm_is(name, "rounding")) r->rounding = read_text();
-    else if (stdmm_is(name, "a_scaled")) r->a_scaled = read_text();
-    else if (stdmm_is(name, "b_scaled")) r->b_scaled = read_text();
-    else if (stdmm_is(name, "scaled")) r->scaled = read_text();
-    else if (stdmm_is(name, "scale_rule")) r->scale_rule = read_text();
-    else if (stdmm_is(name, "accumulator")) r->accumulator = read_text();
-    else if (stdmm_is(name, "saturate")) r->saturate = stdmm_is(read_word(), "true");
-    else if (stdmm_is(name, "split")) r->split = read_number(10);
-    else if (stdmm_is(name, "random_width")) r->random_width = read_number(10);
-    else if (stdmm_is(name, "offset")) r->offset = read_number(10);
-    else {
-        read_word();
-        if (!stdmm_is(name, "out_format")) /* which d has too */
-            q->unknown = name;
-    }
+    entry *made = read_entry(&q->attributes);
+    const char *name = made->name, *text = made->text = read_text();
+    if (stdmm_is(name, "profile")) r->profile = text;
+    else if (stdmm_is(name, "rounding")) r->rounding = text;
+    else if (stdmm_is(name, "a_scaled")) r->a_scaled = text;
+    else if (stdmm_is(name, "b_scaled")) r->b_scaled = text;
+    else if (stdmm_is(name, "scaled")) r->scaled = text;
+    else if (stdmm_is(name, "scale_rule")) r->scale_rule = text;
+    else if (stdmm_is(name, "accumulator")) r->accumulator = text;
+    else if (stdmm_is(name, "saturate")) r->saturate = stdmm_is(text, "true");
+    else if (stdmm_is(name, "split")) r->split = to_number(text, 10);
+    else if (stdmm_is(name, "random_width")) r->random_width = to_number(text, 10);
+    else if (stdmm_is(name, "offset")) r->offset = to_number(text, 10);
+    else if (!stdmm_is(name, "out_format")) /* which d has too */
+        require_accepted(q, name);
 }
 
-/* NAME FORMAT ROWS COLUMNS, into the slot with that name. */
-static stdmm_tensor *read_shape(question *q, const char *const *names, stdmm_tensor *const *slots)
+/* NAME FORMAT ROWS COLUMNS, into the request's field with that name, if it has one. */
+static stdmm_tensor *read_shape(question *q, entry **list, const char *const *names,
+                                stdmm_tensor *const *fields)
 {
-    const char *name = read_text();
+    entry *made = read_entry(list);
+    size_t place = place_of(made->name, names);
     stdmm_tensor *tensor;
     uint64_t rows, columns;
-    for (; *names && !stdmm_is(name, *names); names++)
-        slots++;
-    if (!*names)
-        q->unknown = name;
-    tensor = *names ? *slots : (stdmm_tensor *)stdmm_allocate(1, sizeof *tensor);
+    if (!names[place])
+        require_accepted(q, made->name);
+    tensor = names[place] ? fields[place] : (stdmm_tensor *)stdmm_allocate(1, sizeof *tensor);
+    made->tensor = tensor;
     tensor->format = read_text();
     rows = read_number(10);
     columns = read_number(10);
@@ -199,11 +265,11 @@ static void read_input(question *q)
         "a_tensor_scale", "b_tensor_scale", "x", "random", "tensor_scale",
         "p", "v", "p_tensor_scale", "v_tensor_scale", NULL};
     stdmm_request *r = &q->request;
-    stdmm_tensor *const slots[] = {
+    stdmm_tensor *const fields[] = {
         &r->a, &r->b, &r->c, &r->alpha, &r->beta, &r->bias, &r->a_scales, &r->b_scales,
         &r->a_tensor_scale, &r->b_tensor_scale, &r->x, &r->random, &r->tensor_scale,
         &r->p, &r->v, &r->p_tensor_scale, &r->v_tensor_scale};
-    stdmm_tensor *t = read_shape(q, names, slots);
+    stdmm_tensor *t = read_shape(q, &q->inputs, names, fields);
     size_t i;
     read_word();
     if (stdmm_is(word, "packed-0") || stdmm_is(word, "packed-1")) {
@@ -220,19 +286,21 @@ static void read_output(question *q)
 {
     static const char *const names[] = {"d", "elements", "scales", "tensor_scale", NULL};
     stdmm_request *r = &q->request;
-    stdmm_tensor *const slots[] = {&r->d, &r->elements, &r->scales, &r->out_tensor_scale};
-    if (q->output_count == COUNT(q->outputs))
-        stop("a case has too many outputs");
-    q->outputs[q->output_count++] = read_shape(q, names, slots);
+    stdmm_tensor *const fields[] = {&r->d, &r->elements, &r->scales, &r->out_tensor_scale};
+    read_shape(q, &q->outputs, names, fields);
 }
 
 static void read_question(question *q)
 {
+    static const char *const operations[] = {
+        "matmul", "convert", "quantize", "causal_matmul", NULL};
     memset(q, 0, sizeof *q);
     if (!stdmm_is(word, "case"))
         stop("expected 'case'");
     q->tag = read_text();
     q->request.operation = read_text();
+    if (!operations[place_of(q->request.operation, operations)])
+        require_accepted(q, q->request.operation);
     while (!stdmm_is(read_word(), "end")) {
         if (stdmm_is(word, "attribute")) read_attribute(q);
         else if (stdmm_is(word, "input")) read_input(q);
@@ -246,7 +314,8 @@ static void read_question(question *q)
 static void write_answer(const question *q)
 {
     const char *reason;
-    size_t n, i;
+    const entry *output;
+    size_t i;
     if (q->unknown) {
         printf("unsupported %s the harness does not know %s\n", q->tag, q->unknown);
         return;
@@ -259,9 +328,9 @@ static void write_answer(const question *q)
         return;
     }
     printf("result %s", q->tag);
-    for (n = 0; n < q->output_count; n++)
-        for (i = 0; i < q->outputs[n]->rows * q->outputs[n]->columns; i++)
-            printf(" %llx", (unsigned long long)q->outputs[n]->codes[i]);
+    for (output = q->outputs; output; output = output->next)
+        for (i = 0; i < output->tensor->rows * output->tensor->columns; i++)
+            printf(" %llx", (unsigned long long)output->tensor->codes[i]);
     putchar('\n');
 }
 

@@ -20,7 +20,7 @@ typedef struct {
 
 /* The names are those of the vector format. What is absent is NULL or 0. */
 typedef struct {
-    const char *operation; /* "matmul", "convert", "quantize" or "causal_matmul" */
+    const char *operation; /* "matmul", "convert", "quantize", "causal_matmul", or one accepted */
     const char *profile, *rounding, *a_scaled, *b_scaled, *scaled, *scale_rule;
     const char *accumulator; /* a device's own accumulator format; never in the suite */
     int saturate;
@@ -41,6 +41,16 @@ const char *stdmm_answer(const stdmm_request *request);
 
 /* Yours: the handshake's lines, each with its newline, such as "info device Example\n". */
 const char *stdmm_handshake(void);
+
+/* Later suites have operations, attributes, inputs and outputs for which the request has no field.
+ * The harness answers "unsupported" to a question that uses one, unless you have accepted that name:
+ * call this for each, in stdmm_handshake. The name is not copied. */
+void stdmm_accept(const char *name);
+
+/* Any attribute as its text, and any input or output, by name. NULL if the request has none. */
+const char *stdmm_attribute(const stdmm_request *request, const char *name);
+const stdmm_tensor *stdmm_input(const stdmm_request *request, const char *name);
+const stdmm_tensor *stdmm_output(const stdmm_request *request, const char *name);
 
 /* If the device tried and failed, return stdmm_error("what happened") from stdmm_answer. */
 const char *stdmm_error(const char *reason);

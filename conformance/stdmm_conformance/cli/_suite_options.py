@@ -35,7 +35,9 @@ Disclosed = Annotated[
 ]
 SuiteFolder = Annotated[
     Path | None,
-    typer.Option("--suite", metavar="FOLDER", help="Vector files to use instead of the shipped."),
+    typer.Option(
+        "--suite", metavar="SUITE", help="An earlier suite's version, or a folder of vector files."
+    ),
 ]
 JsonFile = Annotated[
     Path | None, typer.Option("--json", metavar="F", help="Write the results, for stdmm verify.")

@@ -32,11 +32,10 @@ def command(
     from stdmm_conformance.running.claims import read_claim
     from stdmm_conformance.running.offline.bundle import INDEX, read_bundle
     from stdmm_conformance.running.record import Run
-    from stdmm_conformance.suite.versions import SHIPPED, load_suite
 
     files = reports.Files(json, html, junit)
     check_outputs((json, html, junit), (bundle, bundle / INDEX, *results, capabilities, disclosed))
-    opened = read_bundle(bundle, load_suite(suite or SHIPPED))
+    opened = read_bundle(bundle, suite)
     old = opened.claim.selection
     new = read_claim(old.level, old.profile, classes, list(old.ids), capabilities, disclosed)
     selection = new.selection if new.selection.is_claim else old

@@ -24,8 +24,8 @@ def command(
     """Write the suite's inputs, without the answers, for a machine that cannot run stdmm."""
     from stdmm_conformance.running.claims import read_claim
     from stdmm_conformance.running.offline.bundle import write_bundle
-    from stdmm_conformance.suite.versions import SHIPPED, load_suite
+    from stdmm_conformance.suite.versions import load_suite
 
     claim = read_claim(level, profile, classes, case_ids, capabilities, disclosed)
-    written = write_bundle(bundle, form, load_suite(suite or SHIPPED), claim)
+    written = write_bundle(bundle, form, load_suite(suite), claim)
     print(f"Wrote {len(written.cases):,} cases to {bundle}. Its README.txt says what to do next.")

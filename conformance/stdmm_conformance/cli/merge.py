@@ -10,7 +10,6 @@ from stdmm_conformance import reports
 from stdmm_conformance.cli import _suite_options as shared
 from stdmm_conformance.files.outputs import check_outputs
 from stdmm_conformance.soak.state import load_soak
-from stdmm_conformance.suite.versions import SHIPPED, load_suite
 
 
 def command(
@@ -23,11 +22,11 @@ def command(
     junit: shared.JunitFile = None,
 ) -> None:
     """Add up the shards of a soak run. With a shard missing, the run is incomplete."""
-    files, vectors = reports.Files(None, html, junit), load_suite(suite or SHIPPED)
+    files = reports.Files(None, html, junit)
     check_outputs((json, html, junit), shards)
-    soak = load_soak(shards[0], vectors)
+    soak = load_soak(shards[0], suite)
     for path in shards[1:]:
-        soak.merge(load_soak(path, vectors), path)
+        soak.merge(load_soak(path, suite), path)
     if missing := [shard for shard in range(soak.shards) if not soak.done.get(shard)]:
         soak.run.problems.append(
             f"{len(missing):,} of {soak.shards:,} shards are missing, from shard {missing[0]} on."

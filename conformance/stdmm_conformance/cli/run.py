@@ -15,7 +15,7 @@ from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import run_cases
 from stdmm_conformance.soak.shard import open_soak, parse_shard, run_soak
 from stdmm_conformance.suite.case import Case
-from stdmm_conformance.suite.versions import SHIPPED, load_suite
+from stdmm_conformance.suite.versions import load_suite
 from stdmm_conformance.system.interruption import Interruption
 from stdmm_conformance.targets.base import Target, TargetOptions
 from stdmm_conformance.targets.isolation import open_target
@@ -70,9 +70,9 @@ def command(
     if not is_soak and (seed, count, shard) != (None, None, None):
         raise InputError("--seed, --count and --shard are for soak runs: add --level soak")
     options = TargetOptions(timeout)
-    vectors = load_suite(suite or SHIPPED)
+    vectors = load_suite(suite)
     run = Run(target, vectors, claim.selection, {}, [], claim.implementation, claim.model)
-    soak = open_soak(run, seed or 0, *parse_shard(shard or "0/1"), json) if is_soak else None
+    soak = open_soak(run, seed or 0, *parse_shard(shard or "0/1"), json, suite) if is_soak else None
     cases = [] if is_soak else claim.selection.cases(vectors)
     with open_target(target, options) as opened:
         if soak is None:

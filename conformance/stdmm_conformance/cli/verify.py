@@ -11,7 +11,6 @@ from stdmm_conformance.files.outputs import check_outputs
 from stdmm_conformance.files.text import printable
 from stdmm_conformance.running.results import recheck
 from stdmm_conformance.running.verdict import INCOMPLETE
-from stdmm_conformance.suite.versions import SHIPPED, load_suite
 from stdmm_conformance.system.status import NOT_CHECKED, WRONG
 
 
@@ -27,7 +26,7 @@ def command(
     """
     files = reports.Files(None, html, junit)
     check_outputs((html, junit), [results])
-    run, verdict, misstatements = recheck(results, load_suite(suite or SHIPPED))
+    run, verdict, misstatements = recheck(results, suite)
     status = reports.finish(run, files, verdict=verdict)
     for misstatement in misstatements:
         print(f"The submission is not borne out. {printable(misstatement)}")

@@ -64,17 +64,15 @@ def _fits(suspect: Suspect, outcome: Outcome) -> bool:
 
 
 def _size(outcome: Outcome) -> int:
-    inputs = outcome.case.question.inputs
-    leading = next(iter(inputs.values())).codes
-    return (leading.size + 8 * len(leading)) * (inputs["b"].codes.shape[1] if "b" in inputs else 1)
+    rows, columns, length = map(outcome.case.question.length, "MNK")
+    return rows * columns * (length * outcome.case.question.length("T") + 8)
 
 
 def _witnesses(first: Outcome, outcomes: Sequence[Outcome]) -> list[Outcome]:
     """Other small failures of the same operation, profile and formats, spread over the run."""
 
     def signature(question: Question) -> tuple[object, ...]:
-        operands = [question.operand_format(x) for x in "abxpv" if x in question.inputs]
-        return question.operation, question.profile, operands
+        return question.operation, question.profile, question.operands
 
     alike = [
         outcome

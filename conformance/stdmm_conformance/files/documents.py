@@ -1,20 +1,35 @@
 """Reading stored JSON: one way to check its size, its version and its closed schema."""
 
 import json
+from collections.abc import Callable
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from stdmm import InputError
+from stdmm.files import write_atomically
 from stdmm_conformance.files.text import MAX_BYTES, read_text
+
+DERIVED_SCHEMAS: dict[str, Callable[[], dict[str, Any]]] = {}
+"""The schemas that are made from code, by name. The rest are the files in `schemas/`."""
 
 
 @cache
-def schema(kind: str) -> dict[str, Any]:
-    """The JSON Schema of one kind of document."""
-    text = (files(__package__) / "schemas" / f"{kind}.json").read_text(encoding="utf-8")
-    return dict(json.loads(text))
+def _written_schemas() -> dict[str, dict[str, Any]]:
+    paths = Path(__file__).with_name("schemas").glob("*.json")
+    return {path.stem: json.loads(read_text(path)) for path in paths}
+
+
+def schemas() -> dict[str, dict[str, Any]]:
+    """Every JSON Schema, by name. One refers to another as NAME.json."""
+    return _written_schemas() | {name: make() for name, make in DERIVED_SCHEMAS.items()}
+
+
+def write_schemas(folder: Path) -> None:
+    """Write them all, for those who check files without stdmm."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, schema in schemas().items():
+        write_atomically(folder / f"{name}.json", json.dumps(schema, indent=1) + "\n")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -36,7 +51,7 @@ def parse(text: str, kind: str, source: str) -> dict[str, Any]:
         ) from None
     if not isinstance(document, dict) or document.get("stdmm") != kind:
         raise InputError(f'{source} is not a {kind} file: expected "stdmm": "{kind}" in it')
-    known = schema(kind)["properties"]["version"]["const"]
+    known = _written_schemas()[kind]["properties"]["version"]["const"]
     if document.get("version") != known:
         stated = json.dumps(document.get("version"))[:20]
         raise InputError(
@@ -50,8 +65,11 @@ def validate(document: Any, kind: str, source: str) -> None:
     """Stop at the first place where the document breaks its schema."""
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
+    from referencing import Registry
 
-    first = next(Draft202012Validator(schema(kind)).iter_errors(document), None)
+    every = schemas()
+    registry = Registry().with_contents((f"{name}.json", x) for name, x in every.items()).crawl()
+    first = next(Draft202012Validator(every[kind], registry=registry).iter_errors(document), None)
     if first is not None:
         error = best_match([first])
         reason = error.message if len(error.message) < 200 else "..." + error.message[-200:]

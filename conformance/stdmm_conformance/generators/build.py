@@ -11,7 +11,8 @@ from stdmm.arrays.reading import exactly
 from stdmm.core.formats import BINARY32, BINARY64, INT32, Format, format_named
 from stdmm.core.scaling import ScaledFormat, scaled_format_named
 from stdmm_conformance.operations.drawing import random_words
-from stdmm_conformance.operations.question import Question, Tensor, default_result
+from stdmm_conformance.operations.parts import default_result
+from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.targets.reference import REFERENCE
 

@@ -30,16 +30,12 @@ class Score:
 
 
 def _place(question: Question) -> Place:
-    if question.operation == "matmul":
-        formats = question.operand_format("a"), question.operand_format("b")
-    else:
-        formats = (question.attributes.get("scaled") or question.attributes["out_format"],) * 2
-    return question.operation, question.profile, *formats
+    a, b = question.operands if question.record.listed_by_operands else [question.destination] * 2
+    return question.operation, question.profile, a, b
 
 
 def _work(case: Case) -> int:
-    first = next(iter(case.question.inputs.values())).codes
-    length = first.shape[1] if "matmul" in case.question.operation else 0
+    length = case.question.length("K") * case.question.length("T")
     return (length + 8) * sum(codes.size for codes in case.expected.values())
 
 

@@ -1,17 +1,13 @@
-"""What a target is asked, without the answer, and the same request as a Python call."""
+"""What a target is asked, without the answer."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import stdmm
-from stdmm.arrays.codes import DTYPES, Array, Encoded
-from stdmm.core.blocked import accumulator_format
-from stdmm.core.formats import BINARY32, INT32, Format, format_named
-from stdmm.core.operation import is_integer_pair
-from stdmm.core.scaling import NVFP4, scaled_format_named
-
-OPERATIONS = ("matmul", "convert", "quantize", "causal_matmul")
+from stdmm.arrays.codes import Array, Encoded
+from stdmm.core.formats import Format
+from stdmm.core.scaling import scaled_format_named
+from stdmm_conformance.operations.registry import Call, Operation, operation_named
 
 Answer = dict[str, Array]
 """The codes of each output, by name."""
@@ -29,128 +25,115 @@ class Tensor(Encoded):
 
 @dataclass(frozen=True)
 class Question:
-    """One of `OPERATIONS`, with its named inputs and attributes, as the vector format has them."""
+    """An operation, with its named inputs and attributes as the vector format has them."""
 
     operation: str
     attributes: Mapping[str, Any]
     inputs: Mapping[str, Tensor]
 
+    def __post_init__(self) -> None:
+        operation_named(self.operation)
+
+    @property
+    def record(self) -> Operation:
+        """The description of its operation."""
+        return operation_named(self.operation)
+
     @property
     def profile(self) -> str | None:
-        """None for a conversion or a quantization."""
+        """None where the operation has no profiles."""
         return self.attributes.get("profile")
 
-    def operand_format(self, side: str) -> str:
-        """The name of the block-scaled format of "a" or "b", or else of its elements' format."""
-        return self.attributes.get(f"{side}_scaled", self.inputs[side].format.name)
+    def operand_format(self, name: str) -> str:
+        """The name of an operand's block-scaled format, or else of its elements' format."""
+        return self.attributes.get(f"{name}_scaled", self.inputs[name].format.name)
+
+    @property
+    def operands(self) -> tuple[str, ...]:
+        """The `operand_format` of each operand."""
+        return tuple(
+            self.operand_format(name) for name, x in self.record.inputs.items() if x.operand
+        )
+
+    @property
+    def destination(self) -> str:
+        """The block-scaled format that it quantizes into, or else the format of its result."""
+        return str(self.attributes.get("scaled") or self.attributes["out_format"])
+
+    @property
+    def options(self) -> set[str]:
+        """What a claim must list among its options to cover this question."""
+        record = self.record
+        inputs = {x.option for name, x in record.inputs.items() if x.option and name in self.inputs}
+        settable = (name for name, x in record.attributes.items() if x.is_option)
+        return inputs | {name for name in settable if self.attributes.get(name)}
+
+    def length(self, axis: str) -> int:
+        """The number of entries along one of `registry.Axes`. An axis that it lacks has one."""
+        letter, _, scaled = axis.partition("/")
+        if scaled:
+            return scaled_format_named(self.attributes[scaled]).scale_count(self.length(letter))
+        for name, input in self.record.inputs.items():
+            if input.operand and axis in input.axes:
+                return int(self.inputs[name].codes.shape[input.axes.index(axis)])
+        return 1
 
     def outputs(self) -> dict[str, tuple[Format, tuple[int, int]]]:
         """The format and shape of each output."""
-        if self.operation in ("matmul", "causal_matmul"):
-            left, right = ("a", "b") if self.operation == "matmul" else ("p", "v")
-            shape = self.inputs[left].codes.shape[0], self.inputs[right].codes.shape[1]
-            return {"d": (format_named(self.attributes["out_format"]), shape)}
-        rows, columns = self.inputs["x"].codes.shape
-        if self.operation == "convert":
-            return {"d": (format_named(self.attributes["out_format"]), (rows, columns))}
-        scaled = scaled_format_named(self.attributes["scaled"])
-        outputs = {
-            "elements": (scaled.element, (rows, columns)),
-            "scales": (scaled.scale, (rows, scaled.scale_count(columns))),
+        return {
+            name: (format, (self.length(output.axes[0]), self.length(output.axes[1])))
+            for name, output in self.record.outputs.items()
+            if (format := output.format(self)) is not None
         }
-        return outputs | {"tensor_scale": (BINARY32, (1, 1))} if scaled == NVFP4 else outputs
 
-    def call(self) -> tuple[list[Any], dict[str, Any]]:
-        """Fresh arguments for the function of `stdmm` so named, without those at their default."""
-        return _CALLS[self.operation](self)
+    def call(self) -> Call:
+        """Fresh arguments for the Python function of this operation. None is ever left out."""
+        record = self.record
+        unknown = self.attributes.keys() - {*record.attributes, *record.device_attributes}
+        if unknown := unknown | (self.inputs.keys() - record.inputs.keys()):
+            raise NotImplementedError(f"{self.operation} takes no {', '.join(sorted(unknown))}")
+        return record.call(self)
 
+    def with_codes(self, **changes: Array) -> "Question":
+        """The same question, with copies of these codes in the named inputs."""
+        changed = {
+            name: replace(self.inputs[name], codes=codes.copy(), recipe=None)
+            for name, codes in changes.items()
+        }
+        return replace(self, inputs={**self.inputs, **changed})
 
-def _array(question: Question, name: str, keywords: dict[str, Any]) -> Array:
-    tensor = question.inputs[name]
-    if tensor.format not in DTYPES:
-        keywords[f"{name}_format"] = tensor.format.name
-    return tensor.typed().copy()
+    def restricted(self, rows: slice, columns: slice) -> "Question":
+        """The question behind this part of M and of N."""
+        kept, changes = {"M": rows, "N": columns}, {}
+        for name, tensor in self.inputs.items():
+            axes = zip(self.record.inputs[name].axes, tensor.codes.shape, strict=True)
+            index = (
+                kept[axis] if axis in kept and size > 1 else slice(None) for axis, size in axes
+            )
+            changes[name] = tensor.codes[tuple(index)]
+        attributes = {**self.attributes, **self.record.restrict(self, rows, columns)}
+        return replace(self, attributes=attributes).with_codes(**changes)
 
-
-def _scalar(tensor: Tensor) -> Any:
-    return tensor.typed()[0, 0]
-
-
-def _changed(question: Question, **defaults: Any) -> dict[str, Any]:
-    given = {name: question.attributes.get(name, default) for name, default in defaults.items()}
-    changed = {name: value for name, value in given.items() if value != defaults[name]}
-    return {"arithmetic" if name == "profile" else name: value for name, value in changed.items()}
-
-
-def _operand(question: Question, side: str, keywords: dict[str, Any]) -> Any:
-    if f"{side}_scaled" not in question.attributes:
-        return _array(question, side, keywords)
-    tensor_scale = question.inputs.get(f"{side}_tensor_scale")
-    return stdmm.BlockScaled(
-        question.inputs[side].codes.copy(),
-        question.inputs[f"{side}_scales"].codes.copy(),
-        question.operand_format(side),
-        axis=1 if side == "a" else 0,
-        tensor_scale=None if tensor_scale is None else _scalar(tensor_scale),
-    )
-
-
-def default_result(a: Format, b: Format) -> Format:
-    """The result format of a product that names none."""
-    return INT32 if is_integer_pair(a, b) else accumulator_format(a, b)
+    def one_element(self, output: str, index: tuple[int, int]) -> "Question":
+        """The least question behind one element of an output."""
+        places = zip(self.record.outputs[output].axes, index, strict=True)
+        kept = {axis: slice(place, place + 1) for axis, place in places}
+        return self.restricted(kept.get("M", slice(None)), kept.get("N", slice(None)))
 
 
-def _matmul_call(question: Question) -> tuple[list[Any], dict[str, Any]]:
-    inputs = question.inputs
-    keywords = _changed(
-        question,
-        profile="exact",
-        out_format=default_result(inputs["a"].format, inputs["b"].format).name,
-        rounding="rne",
-        saturate=False,
-        split=None,
-        accumulator=None,
-    )
-    for name in ("c", "alpha", "beta", "bias"):
-        if name in inputs:
-            scalar = name in ("alpha", "beta") and inputs[name].codes.size == 1
-            keywords[name] = _scalar(inputs[name]) if scalar else inputs[name].typed().copy()
-    return [_operand(question, side, keywords) for side in "ab"], keywords
+@dataclass(frozen=True)
+class Kind:
+    """A question without its data: the operation, its attributes, and each input's format."""
 
+    operation: str
+    attributes: dict[str, Any]
+    formats: dict[str, Format]
+    packed: dict[str, int | None] = field(default_factory=dict)
 
-def _rounding_keywords(question: Question) -> dict[str, Any]:
-    keywords = _changed(question, rounding="rne", random_width=None)
-    if "random" in question.inputs:
-        keywords["random_bits"] = question.inputs["random"].codes.copy()
-    return keywords
-
-
-def _convert_call(question: Question) -> tuple[list[Any], dict[str, Any]]:
-    keywords = _rounding_keywords(question) | _changed(question, saturate=False)
-    return [_array(question, "x", keywords), question.attributes["out_format"]], keywords
-
-
-def _quantize_call(question: Question) -> tuple[list[Any], dict[str, Any]]:
-    keywords = _rounding_keywords(question) | _changed(question, scale_rule="floor")
-    if "tensor_scale" in question.inputs:
-        keywords["tensor_scale"] = _scalar(question.inputs["tensor_scale"])
-    return [_array(question, "x", keywords), question.attributes["scaled"]], keywords
-
-
-def _causal_call(question: Question) -> tuple[list[Any], dict[str, Any]]:
-    inputs = question.inputs
-    result = default_result(inputs["p"].format, inputs["v"].format).name
-    keywords = _changed(question, profile="exact", offset=0, scale_rule="floor", out_format=result)
-    if question.attributes["scaled"] != "mxfp4":
-        keywords["format"] = question.attributes["scaled"]
-    if "p_tensor_scale" in inputs:
-        keywords["tensor_scales"] = tuple(_scalar(inputs[f"{x}_tensor_scale"]) for x in "pv")
-    return [_array(question, name, keywords) for name in "pv"], keywords
-
-
-_CALLS = {
-    "matmul": _matmul_call,
-    "convert": _convert_call,
-    "quantize": _quantize_call,
-    "causal_matmul": _causal_call,
-}
+    @classmethod
+    def of(cls, question: Question) -> "Kind":
+        """The kind of an existing question."""
+        inputs = question.inputs.items()
+        formats = {name: tensor.format for name, tensor in inputs}
+        packed = {name: tensor.packed_axis for name, tensor in inputs}
+        return cls(question.operation, dict(question.attributes), formats, packed)

@@ -8,9 +8,9 @@ import numpy as np
 
 from stdmm.arrays.codes import Encoded, code_dtype
 from stdmm.core.formats import Format
-from stdmm_conformance.diagnosis.shrinking import one_element
 from stdmm_conformance.files.text import printable
-from stdmm_conformance.operations.question import OPERATIONS, Tensor
+from stdmm_conformance.operations.question import Tensor
+from stdmm_conformance.operations.registry import OPERATIONS
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import Outcome
 from stdmm_conformance.running.tally import FURTHER, Counts, Group
@@ -18,7 +18,6 @@ from stdmm_conformance.suite.classes import CLASSES
 from stdmm_conformance.suite.hexadecimal import digits
 
 MAX_SHOWN = 12
-_SCOPES = (*CLASSES, FURTHER, *OPERATIONS)
 
 
 def facts(run: Run) -> list[tuple[str, str]]:
@@ -44,11 +43,12 @@ def facts(run: Run) -> list[tuple[str, str]]:
 
 def rows(groups: Mapping[Group, Counts], merged: bool) -> list[tuple[Group, Counts]]:
     """The table's rows. If `merged`, formats that all passed share one, as do unsupported ones."""
+    order = {scope: place for place, scope in enumerate((*CLASSES, FURTHER, *OPERATIONS))}
 
-    def key(group: Group) -> tuple[int, str, bool, bool, str]:
+    def key(group: Group) -> tuple[int, str, str, bool, bool, str]:
         counts = groups[group]
         is_uniform = merged and not counts.failed and not (counts.passed and counts.unsupported)
-        place = _SCOPES.index(group.scope), group.profile
+        place = order.get(group.scope, len(order)), group.scope, group.profile
         return *place, is_uniform, not counts.passed, "" if is_uniform else group.format
 
     table = []
@@ -109,7 +109,7 @@ def case_lines(outcome: Outcome) -> list[tuple[str, str]]:
         lines.append(
             ("element", f"{list(first.index)} of {first.output}, {shape[0]} by {shape[1]}")
         )
-    inputs = one_element(question, first.index).inputs
+    inputs = question.one_element(first.output, first.index).inputs
     lines += [(f"{name} ({x.format.name})", _tensor_text(x)) for name, x in inputs.items()]
     return [
         *lines,

@@ -39,4 +39,4 @@ class Run:
     def record(self, outcome: Outcome) -> None:
         """Keep and count one outcome."""
         self.outcomes.append(outcome)
-        self.tally.record(outcome)
+        self.tally.record(outcome, self.suite.standard)

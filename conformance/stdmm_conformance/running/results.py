@@ -16,7 +16,7 @@ from stdmm_conformance.running.verdict import Verdict, judge_run
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.selection import select
 from stdmm_conformance.suite.storage import answer_from_json, answer_to_json
-from stdmm_conformance.suite.versions import Suite
+from stdmm_conformance.suite.versions import suite_with_digest
 
 
 def header_to_json(run: Run, kind: str) -> dict[str, Any]:
@@ -35,13 +35,9 @@ def header_to_json(run: Run, kind: str) -> dict[str, Any]:
     }
 
 
-def run_from_header(document: Mapping[str, Any], suite: Suite, source: Path) -> Run:
-    """The inverse of `header_to_json`: a run with no outcomes yet."""
-    if document["suite"]["digest"].lower() != suite.digest:
-        raise InputError(
-            f"{source} was made with the suite whose digest is {document['suite']['digest']}, "
-            f"not {suite.digest}: name that suite's folder with --suite"
-        )
+def run_from_header(document: Mapping[str, Any], given: Path | None, source: Path) -> Run:
+    """The inverse of `header_to_json`: a run with no outcomes yet. `given` is `--suite`."""
+    suite = suite_with_digest(document["suite"]["digest"], given, source)
     selection = select(**document["selection"])
     about = document["environment"], document["notes"], document["implementation"]
     return Run(document["target"], suite, selection, *about)
@@ -99,12 +95,12 @@ def _misstatements(
     return found
 
 
-def recheck(path: Path, suite: Suite) -> tuple[Run, Verdict, list[str]]:
+def recheck(path: Path, suite: Path | None) -> tuple[Run, Verdict, list[str]]:
     """The run judged again from its raw answers, and each statement that they do not bear out."""
     document = documents.load(path, "results")
     run = run_from_header(document, suite, path)
     run.model, run.problems = document["model"], list(document["problems"])
-    cases = {case.id: case for case in run.selection.cases(suite)}
+    cases = {case.id: case for case in run.selection.cases(run.suite)}
     seen: set[str] = set()
     strays, wrong = [], []
     for entry in document["results"]:

@@ -51,17 +51,15 @@ def failure_kind(outcome: Outcome) -> str:
     return NO_ANSWER if outcome.comparison is None else outcome.comparison.first.kind
 
 
-def groups_of(question: Question) -> list[Group]:
+def groups_of(question: Question, standard: str) -> list[Group]:
     """The rows in which a question counts: one for each of its classes, or else one."""
-    attributes, profile = question.attributes, question.profile or ""
-    if question.operation != "matmul":
-        format = attributes.get("scaled", attributes.get("out_format"))
-        return [Group(question.operation, profile, format)]
-    a, b = question.operand_format("a"), question.operand_format("b")
-    in_classes = [
-        Group(name, profile, a if a == b else f"{a}*{b}") for name in classes_of(question)
-    ]
-    return in_classes or [Group(FURTHER, profile, a if a == b else "mixed")]
+    profile, classes = question.profile or "", classes_of(question, standard)
+    if not question.record.listed_by_operands:
+        scopes = classes or [question.operation]
+        return [Group(scope, profile, question.destination) for scope in scopes]
+    formats = list(dict.fromkeys(question.operands))
+    in_classes = [Group(name, profile, "*".join(formats)) for name in classes]
+    return in_classes or [Group(FURTHER, profile, "mixed" if formats[1:] else formats[0])]
 
 
 def _counts(outcome: Outcome) -> Counts:
@@ -89,11 +87,11 @@ class Tally:
     ulps: Counter[str] = field(default_factory=Counter)
     """The number of wrong values in each of `ULP_BINS`."""
 
-    def record(self, outcome: Outcome) -> None:
-        """Count one more case."""
+    def record(self, outcome: Outcome, standard: str) -> None:
+        """Count one more case, in the classes that this version of the standard has."""
         counts = _counts(outcome)
         self.total.add(counts)
-        for group in groups_of(outcome.case.question):
+        for group in groups_of(outcome.case.question, standard):
             self.groups[group].add(counts)
         for id in outcome.case.requirements:
             self.requirements[id].add(counts)

@@ -8,7 +8,6 @@ from stdmm_conformance.running.disclosure import Disclosure, check_disclosure
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.tally import Counts
 from stdmm_conformance.suite.classes import CLASSES, classes_of
-from stdmm_conformance.suite.versions import suite_digest
 
 CONFORMANT, DISCLOSED = "conformant", "disclosed"
 NON_CONFORMANT, INCOMPLETE = "non-conformant", "incomplete"
@@ -41,7 +40,7 @@ def _gaps(run: Run) -> list[str]:
 
 def _too_small(run: Run) -> str | None:
     """Why even a clean run of this selection is no evidence for a claim."""
-    if run.suite.digest != suite_digest():
+    if not run.suite.is_published:
         return "these vectors are not the published suite"
     if run.selection.level != "default":
         return f"a claim needs the default level, and this is {run.selection.level}"
@@ -55,7 +54,9 @@ def _class_verdicts(run: Run, is_evidence: bool) -> dict[str, str]:
     for group, row in run.groups.items():
         counts.setdefault(group.scope, Counts()).add(row)
     cases = run.suite.cases() if is_evidence else ()
-    sizes = Counter(name for case in cases for name in classes_of(case.question))
+    sizes = Counter(
+        name for case in cases for name in classes_of(case.question, run.suite.standard)
+    )
     verdicts = {}
     for name in (name for name in CLASSES if name in counts or name in run.selection.classes):
         found = counts.get(name, Counts())

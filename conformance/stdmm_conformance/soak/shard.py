@@ -30,14 +30,17 @@ def parse_shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def open_soak(run: Run, seed: int, shard: int, shards: int, path: Path | None) -> Soak:
-    """A new record, or the one in the file if there is one."""
+def open_soak(
+    run: Run, seed: int, shard: int, shards: int, path: Path | None, suite: Path | None
+) -> Soak:
+    """A new record, or the one in the file if there is one, which stays on its own suite."""
     if run.model is not None:
         raise InputError("a soak run checks the standard, not a model: leave out the model")
     fresh = Soak(run, seed, shards, {shard: 0})
     if path is None or not path.exists():
         return fresh
-    saved = load_soak(path, run.suite)
+    saved = load_soak(path, suite)
+    run.suite = saved.run.suite
     fix = "repeat its options to resume it, or name a new file"
     fresh.require_same_stream(saved, path, fix)
     if list(saved.done) != [shard]:

@@ -17,7 +17,6 @@ from stdmm_conformance.running.results import (
 from stdmm_conformance.running.runner import FAILED, Outcome
 from stdmm_conformance.running.tally import Counts, Group
 from stdmm_conformance.soak.cases import SoakCases
-from stdmm_conformance.suite.versions import Suite
 
 MAX_FAILURES_KEPT = 50
 
@@ -41,7 +40,7 @@ class Soak:
 
     def record(self, shard: int, outcome: Outcome) -> None:
         """Count the shard's next case."""
-        self.run.tally.record(outcome)
+        self.run.tally.record(outcome, self.run.suite.standard)
         self.done[shard] += 1
         if outcome.status == FAILED and len(self.run.outcomes) < MAX_FAILURES_KEPT:
             self.run.outcomes.append(outcome)
@@ -49,6 +48,7 @@ class Soak:
     def require_same_stream(self, other: "Soak", source: Path, fix: str) -> None:
         """Counts may be added only where the same target met the same sequence of cases."""
         differences = {
+            "suite": (self.run.suite.digest, other.run.suite.digest),
             "target": (self.run.target, other.run.target),
             "selection": (self.run.selection, other.run.selection),
             "seed": (self.seed, other.seed),
@@ -85,7 +85,7 @@ class Soak:
         return json.dumps(document, indent=1) + "\n"
 
 
-def load_soak(path: Path, suite: Suite) -> Soak:
+def load_soak(path: Path, suite: Path | None) -> Soak:
     """The record in a soak file. Its failures are made again from their numbers."""
     document = documents.load(path, "soak")
     run = run_from_header(document, suite, path)
@@ -96,7 +96,7 @@ def load_soak(path: Path, suite: Suite) -> Soak:
     run.tally.total, run.tally.ulps = Counts(**document["totals"]), Counter(document["ulps"])
     run.tally.groups |= {Group(*x["group"]): Counts(**x["counts"]) for x in document["groups"]}
     run.tally.requirements |= {id: Counts(**x) for id, x in document["requirements"].items()}
-    cases = SoakCases(suite, run.selection, soak.seed)
+    cases = SoakCases(run.suite, run.selection, soak.seed)
     for entry in document["failures"]:
         run.outcomes.append(outcome_from_json(entry, cases.case(int(entry["id"].split("/")[1]))))
     return soak

@@ -1,6 +1,13 @@
 """The conformance classes of clause 13, and which questions belong to each."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from stdmm import STANDARD_VERSION
+from stdmm.core.operation import PROFILES
 from stdmm_conformance.operations.question import Question
+from stdmm_conformance.suite.versions import version_key
 
 _EIGHT_BIT, _MX = ("e4m3", "e5m2"), ("mxfp8-e4m3", "mxfp8-e5m2", "mxfp4")
 
@@ -12,23 +19,55 @@ UNIT_PAIRS = {
 }
 LIBRARY_PAIRS = (*UNIT_PAIRS["unit-16"], *UNIT_PAIRS["unit-8"], ("binary32", "binary32"))
 LIBRARY_RESULTS = ("binary32", "bfloat16", "binary16")
-CLASSES = (*UNIT_PAIRS, "library-exact", "library-blocked")
 
 
-def classes_of(question: Question) -> tuple[str, ...]:
-    """The classes that cover this question. With none, it tests a further format or attribute."""
-    attributes, inputs = question.attributes, question.inputs
-    if question.operation != "matmul" or attributes["rounding"] != "rne" or attributes["saturate"]:
-        return ()
-    others = {name for name in inputs if name not in ("a", "b", "a_scales", "b_scales")}
-    if any(inputs[name].format.name != "binary32" for name in others):
-        return ()
-    pair = question.operand_format("a"), question.operand_format("b")
-    result = attributes["out_format"]
-    found = []
-    is_plain = others <= {"c"} and "split" not in attributes and result == "binary32"
-    if is_plain and question.profile == "blocked":
-        found += [name for name, pairs in UNIT_PAIRS.items() if pair in pairs]
-    if pair in LIBRARY_PAIRS and result in LIBRARY_RESULTS:
-        found.append(f"library-{question.profile}")
-    return tuple(found)
+class ConformanceClass(NamedTuple):
+    """A set of requests, and the version of the standard that named it."""
+
+    since: str
+    holds: Callable[[Question], bool]
+
+
+def _is_plain_product(question: Question, profile: str) -> bool:
+    """Whether it has `rne` without saturation, and only binary32 beside its operands."""
+    if question.operation != "matmul" or question.profile != profile:
+        return False
+    inputs = question.inputs.items()
+    others = (x for name, x in inputs if name not in ("a", "b", "a_scales", "b_scales"))
+    return (
+        question.attributes["rounding"] == "rne"
+        and not question.attributes["saturate"]
+        and all(x.format.name == "binary32" for x in others)
+    )
+
+
+def _in_unit(pairs: tuple[tuple[str, str], ...], question: Question) -> bool:
+    return (
+        _is_plain_product(question, "blocked")
+        and question.destination == "binary32"
+        and question.operands in pairs
+        and question.options <= {"c"}
+    )
+
+
+def _in_library(profile: str, question: Question) -> bool:
+    return (
+        _is_plain_product(question, profile)
+        and question.destination in LIBRARY_RESULTS
+        and question.operands in LIBRARY_PAIRS
+    )
+
+
+CLASSES = {
+    **{name: ConformanceClass("1.0", partial(_in_unit, x)) for name, x in UNIT_PAIRS.items()},
+    **{f"library-{x}": ConformanceClass("1.0", partial(_in_library, x)) for x in PROFILES},
+}
+
+
+def classes_of(question: Question, standard: str = STANDARD_VERSION) -> tuple[str, ...]:
+    """The classes that cover this question, of those that this version of the standard has."""
+    return tuple(
+        name
+        for name, found in CLASSES.items()
+        if version_key(found.since) <= version_key(standard) and found.holds(question)
+    )

@@ -18,19 +18,15 @@ LEVELS = ("smoke", "default", "soak")
 
 def is_within(question: Question, further: Mapping[str, Any]) -> bool:
     """Whether the question uses only what one "further" entry of a capability file lists."""
-    attributes, inputs = question.attributes, question.inputs
-    operands = {question.operand_format(x) for x in ("a", "b", "x", "p", "v") if x in inputs}
-    options = {x for x in ("c", "alpha", "beta", "bias") if x in inputs}
-    options |= {x for x in ("split", "saturate") if attributes.get(x)}
-    options |= {"tensor_scale" for name in inputs if name.endswith("tensor_scale")}
+    attributes = question.attributes
     return (
         question.operation == further["operation"]
         and question.profile in (None, *further.get("profiles", PROFILES))
-        and operands <= set(further["operands"])
-        and attributes.get("scaled", attributes.get("out_format")) in further["results"]
+        and set(question.operands) <= set(further["operands"])
+        and question.destination in further["results"]
         and attributes.get("rounding", "rne") in further.get("roundings", ["rne"])
         and attributes.get("scale_rule", "floor") in further.get("scale_rules", ["floor"])
-        and options <= set(further.get("options", ()))
+        and question.options <= set(further.get("options", ()))
     )
 
 
@@ -50,13 +46,13 @@ class Selection:
         """Whether the user has said that the target does all of these cases."""
         return bool(self.classes or self.further)
 
-    def covers(self, question: Question) -> bool:
+    def covers(self, question: Question, standard: str) -> bool:
         """Whether the question has the profile, and belongs to what is claimed."""
         if self.profile is not None and question.profile != self.profile:
             return False
         return (
             not self.is_claim
-            or any(name in self.classes for name in classes_of(question))
+            or any(name in self.classes for name in classes_of(question, standard))
             or any(is_within(question, further) for further in self.further)
         )
 
@@ -65,7 +61,7 @@ class Selection:
         chosen = [
             case
             for case in suite.cases(smoke_only=self.level == "smoke")
-            if self.covers(case.question)
+            if self.covers(case.question, suite.standard)
             and (not self.ids or any(fnmatchcase(case.id, id) for id in self.ids))
         ]
         if not chosen:
@@ -101,7 +97,7 @@ def select(
     return Selection(
         choice(level, LEVELS, "the level"),
         None if profile is None else choice(profile, PROFILES, "the profile"),
-        tuple(dict.fromkeys(choice(name, CLASSES, "a class") for name in names)),
+        tuple(dict.fromkeys(choice(name, tuple(CLASSES), "a class") for name in names)),
         tuple(further or ()),
         tuple(ids or ()),
     )

@@ -93,8 +93,8 @@ def case_from_json(stored: Mapping[str, Any], source: str) -> Case:
     )
 
 
-def vector_file(cases: Iterable[Case]) -> str:
+def vector_file(cases: Iterable[Case], standard: str = STANDARD_VERSION) -> str:
     """The text of a vector file, with one case a line."""
-    head = json.dumps({"stdmm": "vectors", "version": VERSION, "standard": STANDARD_VERSION})
+    head = json.dumps({"stdmm": "vectors", "version": VERSION, "standard": standard})
     lines = ",\n".join(json.dumps(case_to_json(case), separators=(",", ":")) for case in cases)
     return f'{head[:-1]}, "cases": [\n{lines}\n]}}\n'

@@ -1,21 +1,29 @@
-"""A suite: vector files, and the manifest that holds their digests."""
+"""A suite is vector files, and a manifest of their digests. Several suites are published."""
 
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from stdmm import STANDARD_VERSION, InputError
+from stdmm import InputError
 from stdmm_conformance.files import documents
 from stdmm_conformance.files.text import read_text
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.storage import case_from_json
 
-SUITE_VERSION = "1.0"
-SHIPPED = Path(__file__).parent / "data" / "1.0"
+DATA = Path(__file__).parent / "data"
+"""A folder for each published suite, with its manifest and the files that no earlier one has."""
 MANIFEST = "manifest.json"
+_RESTORE = "copy the suite again, or reinstall stdmm"
+
+
+@cache
+def version_key(version: str) -> tuple[int, ...]:
+    """A version such as "1.10", in a form that sorts rightly."""
+    return tuple(map(int, version.split(".")))
 
 
 def _sha256(text: str) -> str:
@@ -27,23 +35,30 @@ def _digest(file_digests: Mapping[str, str]) -> str:
     return _sha256("".join(f"{digest}  {name}\n" for name, digest in file_digests.items()))
 
 
-def manifest_text(texts: Mapping[str, str]) -> str:
+def manifest_text(texts: Mapping[str, str], version: str, standard: str) -> str:
     """The manifest of vector files with these names and contents."""
     digests = {name: _sha256(text) for name, text in texts.items()}
     manifest = {
         "stdmm": "manifest",
         "version": 1,
-        "standard": STANDARD_VERSION,
-        "suite": SUITE_VERSION,
+        "standard": standard,
+        "suite": version,
         "digest": _digest(digests),
         "files": digests,
     }
     return json.dumps(manifest, indent=1) + "\n"
 
 
-def suite_digest() -> str:
-    """The digest of the shipped suite, which a claim names."""
-    return str(json.loads((SHIPPED / MANIFEST).read_text(encoding="utf-8"))["digest"])
+def published() -> dict[str, dict[str, Any]]:
+    """The manifest of each published suite, by version, from the first to the latest."""
+    paths = sorted(DATA.glob(f"*/{MANIFEST}"), key=lambda path: version_key(path.parent.name))
+    return {path.parent.name: json.loads(read_text(path)) for path in paths}
+
+
+@cache
+def _expanded(file_digest: str) -> dict[str, Case]:
+    """The cases of one file that have been expanded so far, for every suite that shares it."""
+    return {}
 
 
 @dataclass(frozen=True)
@@ -53,46 +68,90 @@ class Suite:
     standard: str
     version: str
     digest: str
+    files: Mapping[str, Path]
+    file_digests: Mapping[str, str]
     stored: tuple[tuple[str, Mapping[str, Any]], ...]
-    _expanded: dict[str, Case] = field(default_factory=dict, repr=False, compare=False)
+    source: str | None = None
+    """What `--suite` needs in order to find it again. The latest published suite needs nothing."""
+
+    @property
+    def is_published(self) -> bool:
+        """Whether its results can support a claim."""
+        identities = ((x["digest"], x["suite"], x["standard"]) for x in published().values())
+        return (self.digest, self.version, self.standard) in identities
 
     def cases(self, smoke_only: bool = False) -> Iterator[Case]:
         """The cases, with their operands expanded."""
         for name, stored in self.stored:
             if stored["level"] == "smoke" or not smoke_only:
-                if stored["id"] not in self._expanded:
-                    self._expanded[stored["id"]] = case_from_json(stored, name)
-                yield self._expanded[stored["id"]]
+                expanded = _expanded(self.file_digests[name])
+                if stored["id"] not in expanded:
+                    expanded[stored["id"]] = case_from_json(stored, name)
+                yield expanded[stored["id"]]
 
 
-def _vector_file(path: Path, digest: str, published: bool) -> list[Mapping[str, Any]]:
+def _vector_file(path: Path, digest: str) -> dict[str, Any]:
     text = read_text(path)
-    if _sha256(text) != digest.lower():
+    if _sha256(text) != digest:
         raise InputError(
-            f"{path} is truncated or altered, as its SHA-256 is not the manifest's: "
-            "copy the suite again, or reinstall stdmm"
+            f"{path} is truncated or altered, as its SHA-256 is not the manifest's: {_RESTORE}"
         )
-    document = documents.parse(text, "vectors", str(path))
-    # The published files are checked against the schema by the tests, and pinned by the digest.
-    if not published:
-        documents.validate(document, "vectors", str(path))
-    return list(document["cases"])
+    return documents.parse(text, "vectors", str(path))
 
 
-def load_suite(folder: Path = SHIPPED) -> Suite:
-    """The suite in this folder, once every digest has been checked."""
+def _read_folder(folder: Path) -> Suite:
     manifest = documents.load(folder / MANIFEST, "manifest", limit=1 << 20)
-    digest = _digest({name: sha.lower() for name, sha in manifest["files"].items()})
-    if digest != manifest["digest"].lower():
+    digests = {name: digest.lower() for name, digest in manifest["files"].items()}
+    if _digest(digests) != manifest["digest"].lower():
         raise InputError(
             f"{folder / MANIFEST} is altered, as its digest is not that of its list of files: "
-            "copy the suite again, or reinstall stdmm"
+            f"{_RESTORE}"
         )
-    stored = tuple(
-        (name, case)
-        for name, sha in manifest["files"].items()
-        for case in _vector_file(folder / name, sha, digest == suite_digest())
-    )
+    shipped = {
+        (name, digest): DATA / version / name
+        for version, known in reversed(published().items())
+        for name, digest in known["files"].items()
+    }
+    files, stored = {}, []
+    for name, digest in digests.items():
+        path = folder / name
+        files[name] = path = path if path.exists() else shipped.get((name, digest), path)
+        document = _vector_file(path, digest)
+        # The tests hold the published files to the schema, and their digests pin them.
+        if (name, digest) not in shipped:
+            documents.validate(document, "vectors", str(path))
+        stored += [(name, case) for case in document["cases"]]
     if len({case["id"] for _, case in stored}) != len(stored):
         raise InputError(f"{folder} holds two cases with one id: give each its own")
-    return Suite(manifest["standard"], manifest["suite"], digest, stored)
+    versions = manifest["standard"], manifest["suite"]
+    return Suite(*versions, _digest(digests), files, digests, tuple(stored), str(folder))
+
+
+_read_once = cache(_read_folder)
+
+
+def _published_suite(version: str) -> Suite:
+    is_latest = version == list(published())[-1]
+    return replace(_read_once(DATA / version), source=None if is_latest else version)
+
+
+def load_suite(source: Path | None = None) -> Suite:
+    """The suite in a folder, the published one with this version, or else the latest."""
+    if source is not None and (source.is_dir() or str(source) not in published()):
+        return _read_folder(source)
+    return _published_suite(str(source or list(published())[-1]))
+
+
+def suite_with_digest(digest: str, given: Path | None, asker: Path) -> Suite:
+    """The suite that the file `asker` names: the one that `--suite` gave, or a published one."""
+    digest = digest.lower()
+    versions = {manifest["digest"]: version for version, manifest in published().items()}
+    if given is None and digest in versions:
+        return _published_suite(versions[digest])
+    if given is not None and (suite := load_suite(given)).digest == digest:
+        return suite
+    raise InputError(
+        f"{asker} was made with the suite whose digest is {digest}, which is not "
+        f"{given or 'published in this release'}: name that suite's folder with --suite"
+        f"{'' if given else ', or upgrade stdmm'}"
+    )

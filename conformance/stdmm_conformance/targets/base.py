@@ -12,6 +12,7 @@ from stdmm.arrays.codes import Array, code_dtype, storage_dtype
 from stdmm.arrays.reading import from_codes
 from stdmm.core.formats import Format
 from stdmm_conformance.operations.question import Answer, Question
+from stdmm_conformance.operations.registry import SCALAR
 
 
 class TargetError(Exception):
@@ -77,11 +78,12 @@ def _codes(result: Any, format: Format, shape: tuple[int, int], name: str) -> Ar
 def answer_from_result(result: Any, question: Question) -> Answer:
     """The codes of what a function like `stdmm`'s returned, if its shape and dtype are right."""
     outputs = question.outputs()
-    if question.operation != "quantize":
-        return {"d": _codes(result, *outputs["d"], "the result")}
+    if len(question.record.outputs) == 1:
+        return {name: _codes(result, *outputs[name], "the result") for name in outputs}
     parts = {name: getattr(result, name, None) for name in outputs}
-    if parts.get("tensor_scale") is not None:
-        parts["tensor_scale"] = np.reshape(np.asarray(parts["tensor_scale"]), (1, 1))
+    for name, part in parts.items():
+        if question.record.outputs[name].axes == SCALAR and part is not None:
+            parts[name] = np.reshape(np.asarray(part), (1, 1))
     return {name: _codes(parts[name], *outputs[name], name) for name in outputs}
 
 
@@ -101,4 +103,17 @@ class FunctionTarget(Target):
             raise NotImplementedError(f"it has no {question.operation}")
         arguments, keywords = question.call()
         result = self._functions[question.operation](*arguments, **keywords)
+        return answer_from_result(result, question)
+
+
+class EngineTarget(Target):
+    """Our own function for each operation, on one of the engines."""
+
+    def __init__(self, engine: str) -> None:
+        super().__init__()
+        self._engine = engine
+
+    def answer(self, question: Question) -> Answer:
+        arguments, keywords = question.call()
+        result = question.record.function(*arguments, **keywords, engine=self._engine)
         return answer_from_result(result, question)

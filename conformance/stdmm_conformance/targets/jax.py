@@ -10,7 +10,8 @@ import numpy as np
 
 from stdmm import InputError
 from stdmm.arrays.codes import DTYPES
-from stdmm_conformance.operations.question import Answer, Question, default_result
+from stdmm_conformance.operations.parts import default_result
+from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.system.extras import require_extra
 from stdmm_conformance.targets.base import Target, TargetOptions, answer_from_result
 from stdmm_conformance.targets.numpy import require_native

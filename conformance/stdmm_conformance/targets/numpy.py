@@ -18,8 +18,20 @@ def require_native(question: Question) -> None:
         raise NotImplementedError(f"it has no {question.operation}")
     if attributes["rounding"] != "rne" or attributes["saturate"]:
         raise NotImplementedError("it only rounds to nearest, without saturation")
-    if attributes.keys() & {"split", "accumulator", "a_scaled", "b_scaled"}:
-        raise NotImplementedError("it has no split, choice of accumulator or block scales")
+    plain = {
+        "profile",
+        "out_format",
+        "rounding",
+        "saturate",
+        "a",
+        "b",
+        "c",
+        "alpha",
+        "beta",
+        "bias",
+    }
+    if others := {*attributes, *question.inputs} - {*plain, "x"}:
+        raise NotImplementedError(f"it has no {', '.join(sorted(others))}")
     if any(tensor.format.name == "mxint8-element" for tensor in question.inputs.values()):
         raise NotImplementedError("it has no MXINT8 type")
 

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from stdmm import InputError
-from stdmm_conformance.operations.question import OPERATIONS
+from stdmm_conformance.operations.registry import OPERATIONS
 from stdmm_conformance.targets.base import FunctionTarget, Target, TargetOptions
 
 

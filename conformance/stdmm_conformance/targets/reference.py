@@ -1,14 +1,8 @@
 """The target `reference`: the executable standard."""
 
-from functools import partial
+from stdmm_conformance.targets.base import EngineTarget, Target, TargetOptions
 
-import stdmm
-from stdmm_conformance.operations.question import OPERATIONS
-from stdmm_conformance.targets.base import FunctionTarget, Target, TargetOptions
-
-REFERENCE = FunctionTarget(
-    {name: partial(getattr(stdmm, name), engine="reference") for name in OPERATIONS}
-)
+REFERENCE = EngineTarget("reference")
 
 
 def open_target(argument: str | None, options: TargetOptions) -> Target:

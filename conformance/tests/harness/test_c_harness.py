@@ -13,8 +13,9 @@ from stdmm.arrays.codes import code_dtype
 from stdmm.core import formats
 from stdmm.core.scaling import SCALED_FORMATS, scaled_format_named
 from stdmm_conformance.files.harness import HARNESS
-from stdmm_conformance.generators.build import random_words
-from stdmm_conformance.operations.question import Question, Tensor, default_result
+from stdmm_conformance.operations.drawing import random_words
+from stdmm_conformance.operations.parts import default_result
+from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.running.runner import run_cases
 from stdmm_conformance.targets.base import TargetError
 from stdmm_conformance.targets.isolation import open_target
@@ -156,13 +157,13 @@ def test_a_question_survives_the_protocol(draw):
             np.testing.assert_array_equal(got.codes, sent.codes, strict=True)
 
 
-def test_it_passes_the_whole_suite_by_pipe(standard_c, suite):
+def test_it_passes_the_whole_suite_by_pipe(standard_c, shipped):
     with open_target(f"exec:{standard_c}") as target:
-        statuses = Counter(outcome.status for outcome in run_cases(target, suite.cases()))
-    assert statuses == {"passed": len(suite.stored)}
+        statuses = Counter(outcome.status for outcome in run_cases(target, shipped.cases()))
+    assert statuses == {"passed": len(shipped.stored)}
 
 
-def test_it_passes_the_whole_suite_offline(sanitized_c, suite, cli, tmp_path):
+def test_it_passes_the_whole_suite_offline(sanitized_c, shipped, cli, tmp_path):
     bundle, results = tmp_path / "bundle", tmp_path / "results.txt"
     assert cli("export", bundle).status == 0
     with (bundle / "cases.txt").open() as cases, results.open("w") as out:
@@ -170,7 +171,7 @@ def test_it_passes_the_whole_suite_offline(sanitized_c, suite, cli, tmp_path):
     checked = cli("check", bundle, results)
     assert checked.status == 0
     assert "Verdict: conformant" in checked.out
-    assert f"{len(suite.stored):,} passed, 0 failed, 0 unsupported" in checked.out
+    assert f"{len(shipped.stored):,} passed, 0 failed, 0 unsupported" in checked.out
 
 
 def test_damaged_input_never_upsets_the_sanitizers(sanitized_c, damaged):

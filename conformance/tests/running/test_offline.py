@@ -94,10 +94,10 @@ def test_the_safetensors_library_reads_the_inputs():
     np.testing.assert_equal(arrays, wanted)
 
 
-def test_export_selects_and_records(cli, suite, tmp_path):
+def test_export_selects_and_records(cli, shipped, tmp_path):
     assert cli("export", tmp_path / "b", "--class", "unit-16", "--level", "smoke").status == 0
     index = json.loads((tmp_path / "b" / "index.json").read_text())
-    assert index["digest"] == suite.digest
+    assert index["digest"] == shipped.digest
     assert (index["selection"]["level"], index["selection"]["classes"]) == ("smoke", ["unit-16"])
     text = (tmp_path / "b" / "cases.txt").read_text()
     assert re.findall(r"^case (\S+)", text, re.MULTILINE) == index["cases"]
@@ -168,7 +168,7 @@ def test_joined_flat_files_and_verilog_comments(check):
         ("memh", "\n", "is empty"),
         ("hex", "stdmm 2\n", "upgrade stdmm"),
         ("hex", "stdmm 1\n\nSegmentation fault\n", "line 3"),
-        ("memh", "2 0", "upgrade stdmm"),
+        ("memh", "3 0", "upgrade stdmm"),
         ("memh", "1 abc", "STDMM_STAMP"),
         ("memh", "{head} @9", "skips words"),
         ("memh", "{head} 0 0 0", "status"),
@@ -234,7 +234,7 @@ def test_a_file_over_the_limit_is_refused_unread(cli, tmp_path, form):
 
 @pytest.mark.parametrize("name", [*bundle.FORMS, "index"])
 def test_damaged_files_raise_only_input_errors(tmp_path, damaged, name):
-    rng, seen, suite = random.Random(4), Counter(), load_suite(SUITE)
+    rng, seen, suite = random.Random(4), Counter(), SUITE
     form = "hex" if name == "index" else name
     opened, path = bundle.read_bundle(STORED / form, suite), tmp_path / "damaged"
     data = (STORED / form / "index.json" if name == "index" else stored_results(form)).read_bytes()
@@ -252,7 +252,7 @@ def test_damaged_files_raise_only_input_errors(tmp_path, damaged, name):
     assert seen["read"] > 0 < seen["refused"]
 
 
-def test_from_a_bundle_to_a_verified_claim(cli, suite, compile_c, tmp_path, monkeypatch):
+def test_from_a_bundle_to_a_verified_claim(cli, shipped, compile_c, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     claim = {"implementation": "Example NPU", "classes": ["unit-16"]}
     Path("capabilities.json").write_text(

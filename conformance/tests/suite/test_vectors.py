@@ -17,7 +17,7 @@ from stdmm_conformance.suite import recipes
 from stdmm_conformance.suite.classes import CLASSES, classes_of
 from stdmm_conformance.suite.coverage import coverage
 from stdmm_conformance.suite.requirements import REQUIREMENTS
-from stdmm_conformance.suite.versions import MANIFEST, SHIPPED, load_suite, manifest_text
+from stdmm_conformance.suite.versions import MANIFEST, load_suite, manifest_text
 
 # As the faults were reported with them, and not as the reference computes them.
 FIELD_ANSWERS = {
@@ -74,7 +74,7 @@ def test_every_shape_of_case_meets_the_schema(shipped):
     sample = list({outline(case): case for _, case in shipped.stored}.values())
     head = {"stdmm": "vectors", "version": 1, "standard": "1.0"}
     documents.validate({**head, "cases": sample}, "vectors", "the suite")
-    rule = documents.schema("vectors")["$defs"]["case"]["properties"]["id"]["pattern"]
+    rule = documents.schemas()["vectors"]["$defs"]["case"]["properties"]["id"]["pattern"]
     assert [case["id"] for _, case in shipped.stored if not re.match(rule, case["id"])] == []
 
 
@@ -88,7 +88,7 @@ def test_the_suite_spans_what_it_claims(shipped):
     assert {0, 65_536} <= {x.inputs["a"].codes.shape[1] for x in products}
     scales = [x.inputs["a_scales"] for x in products if x.operand_format("a") == "mxfp4"]
     assert len({code for scale in scales for code in scale.codes.flat}) == 256
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 20_000_000
+    assert sum(path.stat().st_size for path in shipped.files.values()) < 20_000_000
 
 
 def test_splitmix64_gives_its_published_first_words():
@@ -112,7 +112,7 @@ def rewrite(folder, change):
     texts = {name: (folder / name).read_text() for name in ("field.json", "examples.json")}
     texts["examples.json"] = change(texts["examples.json"])
     (folder / "examples.json").write_text(texts["examples.json"])
-    (folder / MANIFEST).write_text(manifest_text(texts))
+    (folder / MANIFEST).write_text(manifest_text(texts, "1.0", "1.0"))
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ from stdmm_conformance.generators.pairs import (
     Pair,
     in_profiles,
 )
-from stdmm_conformance.operations.hostile import STYLES, Kind, draw
+from stdmm_conformance.operations.hostile import STYLES, draw
+from stdmm_conformance.operations.question import Kind
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.classes import LIBRARY_RESULTS

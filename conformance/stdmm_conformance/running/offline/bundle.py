@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from stdmm import STANDARD_VERSION, InputError
+from stdmm import InputError
 from stdmm.arrays.arguments import choice
 from stdmm_conformance.files import documents
 from stdmm_conformance.files.harness import HARNESS
@@ -17,7 +17,7 @@ from stdmm_conformance.running.offline import flat, memh, tensors
 from stdmm_conformance.running.offline.returned import Returned, require_size
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.selection import select
-from stdmm_conformance.suite.versions import Suite
+from stdmm_conformance.suite.versions import Suite, suite_with_digest
 
 FORMS = {"hex": flat, "memh": memh, "safetensors": tensors}
 INDEX = "index.json"
@@ -66,7 +66,7 @@ def _index_text(bundle: Bundle) -> str:
     index = {
         "stdmm": "bundle",
         "version": 1,
-        "standard": STANDARD_VERSION,
+        "standard": bundle.suite.standard,
         "suite": bundle.suite.version,
         "digest": bundle.suite.digest,
         "form": bundle.form,
@@ -113,16 +113,11 @@ def write_bundle(folder: Path, form: str, suite: Suite, claim: Claim) -> Bundle:
     return bundle
 
 
-def read_bundle(path: Path, suite: Suite) -> Bundle:
-    """The bundle with this folder or index. Nothing but its index is read."""
+def read_bundle(path: Path, given: Path | None) -> Bundle:
+    """The bundle with this folder or index. Only the index is read. `given` is `--suite`."""
     path = path / INDEX if path.is_dir() else path
     index = documents.load(path, "bundle")
-    if index["digest"].lower() != suite.digest:
-        raise InputError(
-            f"{path} is from suite {index['suite']!r} with the digest {index['digest'][:12]}, and "
-            f"this is {suite.version!r} with {suite.digest[:12]}: use the release that exported "
-            "it, or give its vectors with --suite"
-        )
+    suite = suite_with_digest(index["digest"], given, path)
     selection = select(**index["selection"])
     cases = selection.cases(suite)
     if index["cases"] != [case.id for case in cases]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from stdmm import InputError
 from stdmm_conformance.running.offline import memh_layout
+from stdmm_conformance.running.offline.memh_version_1 import STATUSES
 from stdmm_conformance.running.offline.returned import MAX_BYTES, Returned, results_text
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.hexadecimal import codes_to_hex
@@ -35,7 +36,7 @@ _REMARK = re.compile(r"\s*(?:info|note)\s+\S", re.IGNORECASE)
 def write(folder: Path, cases: Sequence[Case], stamp: int) -> None:
     """Write the two images, and the header that gives their layout."""
     # A simulator has no empty arrays, so the data begins with one spare word.
-    address = 1
+    address, layout = 1, memh_layout.layout_for(case.question for case in cases)
     with (
         (folder / "cases.memh").open("w", encoding="ascii", newline="\n") as records,
         (folder / "data.memh").open("w", encoding="ascii", newline="\n") as data,
@@ -46,9 +47,9 @@ def write(folder: Path, cases: Sequence[Case], stamp: int) -> None:
             for name, tensor in case.question.inputs.items():
                 addresses[name], address = address, address + tensor.codes.size
                 data.write(codes_to_hex(tensor.codes, tensor.format).replace(" ", "\n") + "\n")
-            words = memh_layout.record(case.question, addresses)
+            words = layout.record(case.question, addresses)
             records.write(f"// {case.id}\n{' '.join(f'{word:x}' for word in words)}\n")
-    (folder / "bundle.svh").write_text(memh_layout.header(stamp, len(cases), address))
+    (folder / "bundle.svh").write_text(layout.header(stamp, len(cases), address))
 
 
 def _number(word: str, what: str) -> int:
@@ -73,10 +74,10 @@ def _words(text: str, returned: Returned) -> Iterator[str]:
 
 def _require_head(words: Iterator[str], stamp: int) -> None:
     version = _number(next(words, ""), "the first word, STDMM_VERSION,")
-    if version != memh_layout.VERSION:
+    if version not in memh_layout.VERSIONS:
         raise InputError(
-            f"it has format version {version}, and this release reads version "
-            f"{memh_layout.VERSION}: begin with STDMM_VERSION, or upgrade stdmm"
+            f"it has format version {version}, and this release reads versions up to "
+            f"{memh_layout.VERSIONS[-1]}: begin with STDMM_VERSION, or upgrade stdmm"
         )
     if _number(next(words, ""), "the second word, STDMM_STAMP,") != stamp:
         raise InputError("its second word is not this bundle's STDMM_STAMP: name its own bundle")
@@ -89,7 +90,7 @@ def _take_results(words: Iterator[str], returned: Returned) -> bool:
         if len(head) < 3:
             return False
         number, status, count = (_number(word, f"a word of the head after {last}") for word in head)
-        if not 1 <= status <= len(memh_layout.STATUSES) or (count and status != 1):
+        if not 1 <= status <= len(STATUSES) or (count and status != 1):
             raise InputError(
                 f"the status and count after {last} are {status:x} and {count:x}: write 1 and the "
                 "number of codes, or 2 or 3 and 0, and check the count before"
@@ -97,7 +98,7 @@ def _take_results(words: Iterator[str], returned: Returned) -> bool:
         codes = list(islice(words, min(count, MAX_BYTES)))
         if len(codes) < count:
             return False
-        kind, last = memh_layout.STATUSES[status - 1], f"case number {number}"
+        kind, last = STATUSES[status - 1], f"case number {number}"
         text = " ".join(codes) if kind == RESULT else f"its status is {status}"
         returned.add_reply(Reply(kind, ids[number] if number < len(ids) else last, text))
     return True

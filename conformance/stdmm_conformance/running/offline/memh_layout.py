@@ -1,92 +1,132 @@
-"""The record of a case in `cases.memh`. Testbenches depend on every position and number here."""
+"""The record of a case in `cases.memh`: that of version 1, and named words for all else."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
+from stdmm import InputError
+from stdmm.core.formats import FORMATS
 from stdmm.core.scaling import scaled_format_named
-from stdmm_conformance.files.documents import schema
-from stdmm_conformance.operations.question import OPERATIONS, Question
+from stdmm_conformance.operations.question import Question
+from stdmm_conformance.operations.registry import OPERATIONS
+from stdmm_conformance.running.offline import memh_version_1 as first
 from stdmm_conformance.targets.protocol.replies import word_count
 
-VERSION = 1
-FIELDS = {
-    "operation": "The operation.",
-    "profile": "The profile.",
-    "rounding": "The rounding mode.",
-    "saturate": "1 if the result saturates.",
-    "split": "The segment length.",
-    "out_format": "The format of `d`.",
-    "result_words": "The number of codes in the answer.",
-    "a_block": "The length of A's scale blocks.",
-    "b_block": "The length of B's scale blocks.",
-    "random_width": "N, for stochastic rounding.",
-    "scale_rule": "The scale rule.",
-    "offset": "The position of P's first row.",
-    "scaled_element": "The element format to quantize into.",
-    "scaled_scale": "The format of its scales.",
-    "scaled_block": "The length of its scale blocks.",
-}
-INPUT_PARTS = ("format", "rows", "columns", "address")
-_INPUT_NAMES = (
-    *("a", "b", "c", "a_scales", "b_scales", "a_tensor_scale", "b_tensor_scale"),
-    *("alpha", "beta", "bias", "x", "random", "tensor_scale"),
-    *("p", "v", "p_tensor_scale", "v_tensor_scale"),
-)
-INPUTS = {name: len(FIELDS) + len(INPUT_PARTS) * i for i, name in enumerate(_INPUT_NAMES)}
-RECORD = len(FIELDS) + len(INPUT_PARTS) * len(INPUTS)
-CHOICES = {
-    "operation": OPERATIONS,
-    "profile": ("exact", "blocked"),
-    "rounding": ("rne", "rna", "rtz", "rup", "rdn", "rto", "stochastic"),
-    "scale_rule": ("floor", "ceil", "even", "rceil"),
-    "format": tuple(schema("vectors")["$defs"]["format"]["enum"]),
-}
-STATUSES = ("result", "unsupported", "error")
+VERSIONS = (1, 2)
+EXTENDED = 0x100
+"""Added to an operation of version 1 that has a further word, so that no testbench overlooks it."""
+_SCALED = ("scaled", "a_scaled", "b_scaled")
 
 
-def _number(kind: str, name: str) -> int:
-    return CHOICES[kind].index(name) + 1
+class _NoRoomError(InputError):
+    pass
 
 
-def _fields(question: Question) -> dict[str, int]:
-    fields = {"result_words": word_count(question)}
-    for name, value in {"operation": question.operation, **question.attributes}.items():
+def _fields(question: Question) -> dict[str, Any]:
+    """The value of each word that is no input's. A block-scaled format is given by its parts."""
+    fields = {"operation": question.operation, "result_words": word_count(question)}
+    for name, value in question.attributes.items():
+        if name not in _SCALED:
+            fields[name] = value
+            continue
+        scaled = scaled_format_named(value)
+        fields[f"{name.removesuffix('_scaled')}_block"] = scaled.block
         if name == "scaled":
-            scaled = scaled_format_named(value)
-            fields["scaled_element"] = _number("format", scaled.element.name)
-            fields["scaled_scale"] = _number("format", scaled.scale.name)
-            fields["scaled_block"] = scaled.block
-        elif name.endswith("_scaled"):
-            fields[f"{name[0]}_block"] = scaled_format_named(value).block
-        elif isinstance(value, str):
-            fields[name] = _number(name.removeprefix("out_"), value)
-        else:
-            fields[name] = int(value)
+            fields |= {"scaled_element": scaled.element.name, "scaled_scale": scaled.scale.name}
     return fields
 
 
-def record(question: Question, addresses: Mapping[str, int]) -> list[int]:
-    """The words of one case, whose inputs start at these addresses of `data.memh`."""
-    fields = _fields(question)
-    words = [fields.get(name, 0) for name in FIELDS] + [0] * (RECORD - len(FIELDS))
-    for name, tensor in question.inputs.items():
-        parts = _number("format", tensor.format.name), *tensor.codes.shape, addresses[name]
-        words[INPUTS[name] : INPUTS[name] + len(parts)] = parts
-    return words
+@dataclass(frozen=True)
+class Layout:
+    """Where each field and input stands in a record, and the number of each name."""
+
+    version: int
+    size: int
+    fields: Mapping[str, int]
+    inputs: Mapping[str, int]
+    numbers: Mapping[str, Mapping[str, int]]
+    """By the field that takes them. A field that is not listed takes a format or a number."""
+
+    def _word(self, field: str, value: Any) -> int:
+        names = self.numbers.get(field, self.numbers["format"])
+        word = names.get(value) if isinstance(value, str) else value
+        if not isinstance(word, int) or not 0 <= word < 1 << 64:
+            raise _NoRoomError(f"memh cannot hold {value!r} as {field}: export another form")
+        return int(word)
+
+    def record(self, question: Question, addresses: Mapping[str, int]) -> list[int]:
+        """The words of one case, whose inputs start at these addresses of `data.memh`."""
+        fields, words = _fields(question), [0] * self.size
+        if lacking := (fields.keys() - self.fields) | (question.inputs.keys() - self.inputs):
+            raise _NoRoomError(f"memh has no word for {min(lacking)}: export another form")
+        for name, value in fields.items():
+            words[self.fields[name]] = self._word(name, value)
+        for name, tensor in question.inputs.items():
+            parts = self._word("format", tensor.format.name), *tensor.codes.shape, addresses[name]
+            words[self.inputs[name] : self.inputs[name] + len(parts)] = parts
+        is_further = fields.keys() - first.FIELDS or question.inputs.keys() - first.INPUTS
+        if is_further and question.operation in first.CHOICES["operation"]:
+            words[self.fields["operation"]] += EXTENDED
+        return words
+
+    def header(self, stamp: int, cases: int, data_words: int) -> str:
+        """The text of `bundle.svh`."""
+        values = {"version": self.version, "cases": cases, "record": self.size}
+        values |= {"data_words": data_words, **({"extended": EXTENDED} if self.version > 1 else {})}
+        for name, place in self.fields.items():
+            values[name if name in first.FIELDS else f"attribute_{name}"] = place
+        values |= {f"in_{name}": place for name, place in self.inputs.items()}
+        values |= {name: place for place, name in enumerate(first.INPUT_PARTS)}
+        for kind, numbers in {**self.numbers, "status": _numbered(first.STATUSES)}.items():
+            values |= {f"{kind}_{name}": number for name, number in numbers.items()}
+        lines = [
+            "// The sizes and layout of cases.memh and data.memh. Include it inside a module.",
+            "/* verilator lint_off UNUSEDPARAM */",
+            f"localparam logic [63:0] STDMM_STAMP = 64'h{stamp:016x};",
+            *(
+                f"localparam int STDMM_{x.upper().replace('-', '_')} = {n};"
+                for x, n in values.items()
+            ),
+            "/* verilator lint_on UNUSEDPARAM */",
+        ]
+        return "\n".join(lines) + "\n"
 
 
-def header(stamp: int, cases: int, data_words: int) -> str:
-    """The text of `bundle.svh`."""
-    values = {"version": VERSION, "cases": cases, "record": RECORD, "data_words": data_words}
-    values |= {name: place for place, name in enumerate(FIELDS)}
-    values |= {f"in_{name}": place for name, place in INPUTS.items()}
-    values |= {name: place for place, name in enumerate(INPUT_PARTS)}
-    for kind, names in (CHOICES | {"status": STATUSES}).items():
-        values |= {f"{kind}_{name}": number for number, name in enumerate(names, 1)}
-    lines = [
-        "// The sizes and layout of cases.memh and data.memh. Include it inside a module.",
-        "/* verilator lint_off UNUSEDPARAM */",
-        f"localparam logic [63:0] STDMM_STAMP = 64'h{stamp:016x};",
-        *(f"localparam int STDMM_{x.upper().replace('-', '_')} = {n};" for x, n in values.items()),
-        "/* verilator lint_on UNUSEDPARAM */",
-    ]
-    return "\n".join(lines) + "\n"
+def _numbered(names: Iterable[str], start: int = 1) -> dict[str, int]:
+    return {name: number for number, name in enumerate(dict.fromkeys(names), start)}
+
+
+_FIRST = Layout(
+    1,
+    first.RECORD,
+    _numbered(first.FIELDS, 0),
+    first.INPUTS,
+    {kind: _numbered(names) for kind, names in first.CHOICES.items()},
+)
+
+
+def _second() -> Layout:
+    """Version 1, and after it whatever else any operation of the registry has."""
+    size, fields, inputs = _FIRST.size, dict(_FIRST.fields), dict(_FIRST.inputs)
+    numbers = {**_FIRST.numbers, "format": _numbered([*first.CHOICES["format"], *FORMATS])}
+    numbers["operation"] = {name: record.number for name, record in OPERATIONS.items()}
+    for record in OPERATIONS.values():
+        for name, attribute in record.attributes.items():
+            if name not in (*fields, *_SCALED):
+                fields[name], size = size, size + 1
+            if names := [x for x in attribute.values.get("enum", ()) if isinstance(x, str)]:
+                numbers[name] = _numbered([*numbers.get(name, ()), *names])
+        for name in record.inputs:
+            if name not in inputs:
+                inputs[name], size = size, size + len(first.INPUT_PARTS)
+    return Layout(2, size, fields, inputs, numbers)
+
+
+def layout_for(questions: Iterable[Question]) -> Layout:
+    """The earliest version that holds all of these."""
+    try:
+        for question in questions:
+            _FIRST.record(question, dict.fromkeys(question.inputs, 0))
+    except _NoRoomError:
+        return _second()
+    return _FIRST

@@ -1,12 +1,15 @@
 """The target's half of the protocol: what it says of itself, and its answers."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from stdmm import InputError
 from stdmm.arrays.codes import Array
 from stdmm.arrays.reading import from_codes
+from stdmm.core.operation import PROFILES
 from stdmm_conformance.files.text import printable
-from stdmm_conformance.operations.question import OPERATIONS, Answer, Question
+from stdmm_conformance.operations.question import Answer, Question
+from stdmm_conformance.operations.registry import OPERATIONS
 from stdmm_conformance.suite.classes import CLASSES, classes_of
 from stdmm_conformance.suite.hexadecimal import codes_to_hex, from_words
 from stdmm_conformance.targets.base import TargetError
@@ -17,8 +20,11 @@ MAX_REMARKS = 100
 """The most `info` lines, and the most notes, that are kept."""
 MAX_WORD_BYTES = 24
 """The room for one code of a result, with its separator."""
-_CHOICES = {"classes": CLASSES, "operations": OPERATIONS, "profiles": ("exact", "blocked")}
-_OPERANDS = ("a", "b", "x", "p", "v")
+_CHOICES: dict[str, Collection[str]] = {
+    "classes": CLASSES,
+    "operations": OPERATIONS,
+    "profiles": PROFILES,
+}
 
 
 class ProtocolError(TargetError):
@@ -110,7 +116,7 @@ class Listener:
         needed: dict[str, set[str]] = {
             "operations": {question.operation},
             "profiles": {question.profile} if question.profile else set(),
-            "formats": {question.operand_format(x) for x in _OPERANDS if x in question.inputs},
+            "formats": set(question.operands),
         }
         for keyword, names in self.limits.items():
             if keyword == "classes":
