@@ -11,12 +11,12 @@ from stdmm.arrays import arguments
 from stdmm.core.operation import PROFILES
 from stdmm_conformance.cli.separate import Accumulator, Seed
 from stdmm_conformance.files.outputs import check_outputs
+from stdmm_conformance.hardware.setting import Setting, every_setting
 from stdmm_conformance.identify import offline
 from stdmm_conformance.identify.blackbox import Shape
 from stdmm_conformance.identify.candidates import known_sources
 from stdmm_conformance.identify.live import show_target
 from stdmm_conformance.identify.procedure import CASES, FEWEST_CASES, Options
-from stdmm_conformance.identify.setting import Setting, every_setting
 from stdmm_conformance.targets.base import TargetOptions
 from stdmm_conformance.targets.isolation import open_target
 from stdmm_conformance.targets.kinds import TARGET_FORMS

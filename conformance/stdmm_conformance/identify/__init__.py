@@ -1,6 +1,5 @@
 """Finding out what arithmetic a black box does.
 
-setting, probes       the formats in hand, and inputs that are hard in them
 candidates            the arithmetics that may explain a target, and what they compute
 places                whether a result depends on its place in D
 blackbox, checking    asking the target, and checking candidates on fresh inputs

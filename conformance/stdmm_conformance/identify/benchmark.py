@@ -16,9 +16,10 @@ import typer
 
 from stdmm.devices import Instruction, Model, catalogue
 from stdmm.devices.model import settings
-from stdmm_conformance.identify import hidden, neighbours, procedure, separating
+from stdmm_conformance.hardware import probes
+from stdmm_conformance.hardware.setting import Batch, Setting, every_setting
+from stdmm_conformance.identify import hidden, procedure, separating
 from stdmm_conformance.identify.candidates import Arithmetic, arithmetic_of, labelled, results_of
-from stdmm_conformance.identify.setting import Batch, Setting, every_setting
 from stdmm_conformance.targets.model import ModelTarget
 
 RIGHT, UNEXPLAINED, WRONGLY_CONFIRMED = "right", "unexplained", "wrongly confirmed"
@@ -36,7 +37,7 @@ def are_alike(truth: Instruction, found: Arithmetic, setting: Setting) -> bool:
         return True
     rng, batches = np.random.default_rng(_JUDGE_SEED + 1), list(_evidence(setting))
     for rule in (x for x in (truth, found) if isinstance(x, Instruction)):
-        batches += neighbours.aimed_batches(rng, setting, rule, separating.CASES // 2, None)
+        batches += probes.aimed_batches(rng, setting, rule, separating.CASES // 2, None)
     return all((results_of(truth, batch) == results_of(found, batch)).all() for batch in batches)
 
 

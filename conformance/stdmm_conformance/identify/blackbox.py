@@ -10,9 +10,8 @@ import numpy as np
 from stdmm.arrays.codes import Array
 from stdmm.core.formats import BFLOAT16, BINARY16, FLOATING_RESULTS
 from stdmm.core.operation import PROFILES
-from stdmm_conformance.identify import probes
-from stdmm_conformance.identify.setting import Batch, Dot, Setting
-from stdmm_conformance.operations.question import Question, Tensor
+from stdmm_conformance.hardware import probes
+from stdmm_conformance.hardware.setting import Batch, Dot, Setting
 from stdmm_conformance.targets.base import Target, TargetError, TargetLostError
 
 LIBRARY_LENGTH = 32
@@ -87,26 +86,7 @@ class BlackBox:
         return d[np.ix_(self.part.rows, self.part.columns)]
 
     def _ask_whole(self, batch: Batch, rows: Array, columns: Array, c: Array | None) -> Array:
-        setting = self.setting
-        attributes = {"profile": self.profile, "out_format": setting.result.name}
-        attributes |= {"rounding": "rne", "saturate": False}  # type: ignore[dict-item]
-        if not setting.has_usual_accumulator:
-            attributes["accumulator"] = setting.accumulator.name
-        inputs = {
-            "a": Tensor(batch.a[rows], setting.a.format),
-            "b": Tensor(batch.b[columns].T.copy(), setting.b.format),
-        }
-        for name, scaled, scales in (
-            ("a", setting.a.scaled, batch.a_scales[rows]),
-            ("b", setting.b.scaled, batch.b_scales[columns].T.copy()),
-        ):
-            if scaled is not None:
-                attributes[f"{name}_scaled"] = scaled.name
-                inputs[f"{name}_scales"] = Tensor(scales, scaled.scale)
-        if setting.has_addend:
-            c = np.repeat(batch.c[rows, None], len(columns), axis=1) if c is None else c
-            inputs["c"] = Tensor(c, setting.result)
-        return self.target.answer(Question("matmul", attributes, inputs))["d"]
+        return self.target.answer(batch.question(self.profile, rows, columns, c))["d"]
 
     def products(self, batch: Batch) -> Array:
         """The whole of each of the batch's `tiles`."""

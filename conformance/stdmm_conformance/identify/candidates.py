@@ -16,7 +16,7 @@ from stdmm.core.values import ONE
 from stdmm.devices import Instruction, Model
 from stdmm.engines import dispatch
 from stdmm.engines.problem import Problem
-from stdmm_conformance.identify.setting import Batch, Dot, Setting
+from stdmm_conformance.hardware.setting import Batch, Dot, Setting
 
 Source = Model | str
 """A model, or the name of a profile."""

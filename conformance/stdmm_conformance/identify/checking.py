@@ -7,10 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from stdmm.devices import Instruction
-from stdmm_conformance.identify import neighbours, probes
+from stdmm_conformance.hardware import probes
+from stdmm_conformance.hardware.setting import Batch
+from stdmm_conformance.identify import neighbours
 from stdmm_conformance.identify.blackbox import BlackBox, Observation
 from stdmm_conformance.identify.candidates import Arithmetic, differ_in_value, is_quick, tiles_of
-from stdmm_conformance.identify.setting import Batch
 
 # Each K, and its share of the cases in 64ths. Short cases show most; long ones show a split of K.
 _LENGTHS = {4: 16, 2: 8, 8: 8, 16: 8, 1: 4, 3: 4, 32: 8, 21: 4, 64: 2, 131: 1.5, 600: 0.5}
@@ -95,7 +96,7 @@ def check(
     ask(_drawn(box, rng, cases))
     rules = [x for x in checks if isinstance(x, Instruction)]
     for rule in filter(stands, rules):
-        ask(neighbours.aimed_batches(rng, box.setting, rule, cases // 8, box.shape.length))
+        ask(probes.aimed_batches(rng, box.setting, rule, cases // 8, box.shape.length))
     # Those that are left agree on all that was asked, so the neighbours of one serve for all.
     for rule in filter(stands, rules):
         ask(_telling(box, rule, rng, cases))

@@ -1,10 +1,10 @@
 """Setting two named arithmetics against each other, format by format."""
 
 from stdmm_conformance.files.terminal import wrapped
+from stdmm_conformance.hardware.setting import ACCUMULATORS, Setting, every_setting
 from stdmm_conformance.identify import report, shipped
 from stdmm_conformance.identify.candidates import arithmetic_of, result_of, source_named
 from stdmm_conformance.identify.separating import separating_input
-from stdmm_conformance.identify.setting import ACCUMULATORS, Setting, every_setting
 from stdmm_conformance.system.status import NOT_CHECKED, PASSED, WRONG
 
 _REASONS = {

@@ -11,11 +11,11 @@ from stdmm.core.encoding import decode
 from stdmm.core.values import NOT_A_NUMBER, is_zero
 from stdmm.devices import Instruction
 from stdmm.devices.model import settings
+from stdmm_conformance.hardware.setting import Setting
 from stdmm_conformance.identify import moves
 from stdmm_conformance.identify.blackbox import Observation
 from stdmm_conformance.identify.candidates import cost_of, plain_instruction, result_of
 from stdmm_conformance.identify.neighbours import is_long_chain, neighbours, single_changes
-from stdmm_conformance.identify.setting import Setting
 
 # The work that one search may do.
 _BUDGET = 3_000_000

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from numpy.random import Generator
 
 from stdmm.devices import Instruction
-from stdmm_conformance.identify import layout, moves, probes
+from stdmm_conformance.hardware import probes
+from stdmm_conformance.identify import layout, moves
 from stdmm_conformance.identify.blackbox import LIBRARY_LENGTH, BlackBox
 from stdmm_conformance.identify.candidates import (
     Arithmetic,

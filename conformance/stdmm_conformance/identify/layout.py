@@ -9,10 +9,10 @@ from numpy.random import Generator
 
 from stdmm.arrays.codes import Encoded
 from stdmm.devices import Instruction
-from stdmm_conformance.identify import probes
+from stdmm_conformance.hardware import probes
+from stdmm_conformance.hardware.setting import Batch, to_codes
 from stdmm_conformance.identify.blackbox import BlackBox
 from stdmm_conformance.identify.candidates import cost_of, plain_instruction, result_of
-from stdmm_conformance.identify.setting import Batch, to_codes
 from stdmm_conformance.identify.summation import ADDEND, Tree, leaves
 
 _PERIODS = (*range(1, 33), 48, 64, 96, 128)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from stdmm.files import write_atomically
 from stdmm_conformance.files.terminal import wrapped
+from stdmm_conformance.hardware.setting import Setting
 from stdmm_conformance.identify import procedure, report
-from stdmm_conformance.identify.setting import Setting
 from stdmm_conformance.system.status import NOT_CHECKED, PASSED, WRONG
 from stdmm_conformance.targets.base import Target
 

@@ -15,9 +15,10 @@ from numpy.random import Generator
 from stdmm.core.formats import FORMATS
 from stdmm.devices import Instruction
 from stdmm.devices.instruction import FLUSHES
-from stdmm_conformance.identify import moves, probes
+from stdmm_conformance.hardware import probes
+from stdmm_conformance.hardware.setting import Dot, Setting
+from stdmm_conformance.identify import moves
 from stdmm_conformance.identify.candidates import is_quick, result_of, results_of
-from stdmm_conformance.identify.setting import Batch, Dot, Setting
 from stdmm_conformance.operations.drawing import top_exponent
 
 _LABELS = ("accumulator", "evidence")
@@ -140,25 +141,11 @@ def _joint_changes(rule: Instruction, setting: Setting) -> Iterator[dict[str, An
             yield {"addend_subnormals": flush, "underflow": underflow}
 
 
-def aimed_batches(
-    rng: Generator, setting: Setting, rule: Instruction, count: int, length: int | None
-) -> list[Batch]:
-    """About `count` cases near the rule's limits. Only whole instructions can give -0."""
-    aim, span, share = probes.Aim.at(rule), rule.span, max(count // 16, 1)
-    return [
-        probes.sparse(rng, setting, 8 * share, length or 4, edges=True, aim=aim),
-        probes.sparse(rng, setting, 3 * share, length or span, edges=False, aim=aim),
-        probes.zeros(rng, setting, 2 * share, length or span),
-        probes.dense(rng, setting, 2 * share, length or span),
-        probes.sparse(rng, setting, share, length or 2 * span, edges=True, aim=aim),
-    ]
-
-
 def telling_inputs(
     rule: Instruction, setting: Setting, rng: Generator, cases: int, length: int | None
 ) -> list[Dot]:
     """For each neighbour, an input on which it differs from the rule, if the search finds one."""
-    sample = aimed_batches(rng, setting, rule, _FEW // 3 if length else _FEW, length)
+    sample = probes.aimed_batches(rng, setting, rule, _FEW // 3 if length else _FEW, length)
     few = [batch.dot(i, i) for batch in sample for i in range(len(batch))]
     own = [result_of(rule, setting, dot) for dot in few]
     order, used, left = rng.permutation(len(few)).tolist(), {}, []
@@ -172,7 +159,7 @@ def telling_inputs(
     found = list(used.values())
     if not left or is_long_chain(rule) or not is_quick(rule, setting):
         return found
-    pool = aimed_batches(rng, setting, rule, _POOL_SHARE * cases, length)
+    pool = probes.aimed_batches(rng, setting, rule, _POOL_SHARE * cases, length)
     expected = [results_of(rule, batch) for batch in pool]
     rare: list[tuple[Dot, int]] = []
     for other in left:

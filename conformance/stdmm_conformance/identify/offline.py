@@ -15,6 +15,7 @@ from stdmm.core.formats import FLOATING_RESULTS, Format
 from stdmm_conformance.files.tensors import read_tensors, write_tensors
 from stdmm_conformance.files.terminal import wrapped
 from stdmm_conformance.hardware.captures import read_capture
+from stdmm_conformance.hardware.setting import Batch, Setting, Side
 from stdmm_conformance.identify.candidates import (
     Arithmetic,
     Source,
@@ -22,7 +23,6 @@ from stdmm_conformance.identify.candidates import (
     differ_in_value,
     product_of,
 )
-from stdmm_conformance.identify.setting import Batch, Setting, Side
 from stdmm_conformance.identify.shipped import stored_inputs
 from stdmm_conformance.system.status import PASSED, WRONG
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from stdmm.arrays.codes import Array
-from stdmm_conformance.identify import probes
+from stdmm_conformance.hardware import probes
 from stdmm_conformance.identify.blackbox import LIBRARY_LENGTH, BlackBox, Part
 
 _CASES = 24

@@ -8,7 +8,9 @@ from numpy.random import Generator
 
 from stdmm.devices import Instruction, Model
 from stdmm_conformance.files.text import printable
-from stdmm_conformance.identify import places, probes
+from stdmm_conformance.hardware import probes
+from stdmm_conformance.hardware.setting import Batch, Setting
+from stdmm_conformance.identify import places
 from stdmm_conformance.identify.blackbox import BlackBox, Observation, Shape, open_box
 from stdmm_conformance.identify.candidates import (
     Arithmetic,
@@ -21,7 +23,6 @@ from stdmm_conformance.identify.candidates import (
 )
 from stdmm_conformance.identify.checking import Check, check
 from stdmm_conformance.identify.inference import infer
-from stdmm_conformance.identify.setting import Batch, Setting
 from stdmm_conformance.identify.shipped import stored_inputs
 from stdmm_conformance.identify.summation import Tree
 from stdmm_conformance.targets.base import Target, TargetError, TargetLostError

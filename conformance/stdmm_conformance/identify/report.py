@@ -8,9 +8,9 @@ from stdmm.devices import Instruction
 from stdmm.devices.model import settings
 from stdmm_conformance.explain.notation import exactly
 from stdmm_conformance.files.terminal import wrapped
+from stdmm_conformance.hardware.setting import Dot, Setting
 from stdmm_conformance.identify.candidates import Source, result_of
 from stdmm_conformance.identify.procedure import Identification, Refusal, caveats, common_names
-from stdmm_conformance.identify.setting import Dot, Setting
 from stdmm_conformance.identify.shipped import hexadecimal
 from stdmm_conformance.identify.summation import written
 

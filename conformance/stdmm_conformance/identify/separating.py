@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from stdmm.core.formats import Format
 from stdmm.core.operands import Operand
-from stdmm_conformance.identify import probes
+from stdmm_conformance.hardware import probes
+from stdmm_conformance.hardware.setting import Batch, Dot, Setting
 from stdmm_conformance.identify.candidates import Arithmetic, differ_in_value, result_of, results_of
-from stdmm_conformance.identify.setting import Batch, Dot, Setting
 
 CASES = 1 << 17
 _LENGTHS = (1, 2, 4, 8, 16, 33, 65, 257)

@@ -13,6 +13,7 @@ from typing import Any
 from stdmm.core.operands import Operand
 from stdmm.files import write_atomically
 from stdmm_conformance.files import documents
+from stdmm_conformance.hardware.setting import Dot, Setting, every_setting
 from stdmm_conformance.identify.candidates import (
     Source,
     arithmetic_of,
@@ -21,7 +22,6 @@ from stdmm_conformance.identify.candidates import (
     result_of,
 )
 from stdmm_conformance.identify.separating import separates, separating_input
-from stdmm_conformance.identify.setting import Dot, Setting, every_setting
 
 KIND, VERSION = "separating-inputs", 1
 STORE = Path(__file__).with_name(f"{KIND}.json")

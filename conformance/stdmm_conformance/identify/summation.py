@@ -9,7 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from stdmm.arrays.codes import Encoded
-from stdmm_conformance.identify import probes
+from stdmm_conformance.hardware import probes
 from stdmm_conformance.identify.blackbox import BlackBox
 
 Tree = int | tuple["Tree", ...]

@@ -7,10 +7,10 @@ import pytest
 import stdmm
 from stdmm.core.formats import BINARY16
 from stdmm.devices import Instruction, Model
+from stdmm_conformance.hardware.setting import Setting
 from stdmm_conformance.identify import benchmark, fitting, procedure, report, summation
 from stdmm_conformance.identify.blackbox import Shape, open_box
 from stdmm_conformance.identify.checking import check
-from stdmm_conformance.identify.setting import Setting
 from stdmm_conformance.targets.base import FunctionTarget
 from stdmm_conformance.targets.model import ModelTarget
 

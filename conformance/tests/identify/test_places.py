@@ -3,9 +3,9 @@
 import numpy as np
 
 import stdmm
+from stdmm_conformance.hardware.setting import Setting
 from stdmm_conformance.identify import places, procedure, report
 from stdmm_conformance.identify.blackbox import Part, Shape, open_box
-from stdmm_conformance.identify.setting import Setting
 from stdmm_conformance.targets.base import FunctionTarget
 
 HALF = Setting.named("binary16")

@@ -7,12 +7,13 @@ import pytest
 
 import stdmm
 from stdmm.devices import Instruction, Model
-from stdmm_conformance.identify import fitting, hidden, moves, neighbours, probes
+from stdmm_conformance.hardware import probes
+from stdmm_conformance.hardware.setting import Setting
+from stdmm_conformance.identify import fitting, hidden, moves, neighbours
 from stdmm_conformance.identify.blackbox import Shape, open_box
 from stdmm_conformance.identify.candidates import arithmetic_of, plain_instruction, result_of
 from stdmm_conformance.identify.checking import check
 from stdmm_conformance.identify.procedure import CASES
-from stdmm_conformance.identify.setting import Setting
 from stdmm_conformance.targets.model import ModelTarget
 
 HALF = Setting.named("binary16")
@@ -80,7 +81,7 @@ def test_changes_that_are_skipped_as_idle_alter_nothing():
         every = moves.changed(rule, list(neighbours._changes(rule, setting)))
         idle = set(every) - set(neighbours.neighbours(rule, setting))
         assert idle
-        for batch in neighbours.aimed_batches(rng, setting, rule, 64, None):
+        for batch in probes.aimed_batches(rng, setting, rule, 64, None):
             for dot in (batch.dot(i, i) for i in range(len(batch))):
                 assert {result_of(x, setting, dot) for x in idle} == {result_of(rule, setting, dot)}
 
@@ -88,7 +89,7 @@ def test_changes_that_are_skipped_as_idle_alter_nothing():
 def _fitter(truth, setting):
     rng, box = np.random.default_rng(0), _box(truth, setting)
     fitter = fitting.Fitter(setting, rng)
-    for batch in neighbours.aimed_batches(rng, setting, truth, 512, truth.span):
+    for batch in probes.aimed_batches(rng, setting, truth, 512, truth.span):
         fitter.seen += box.observe(batch)
     return fitter
 

@@ -11,9 +11,9 @@ from stdmm.core.formats import FORMATS
 from stdmm.core.operation import PROFILES
 from stdmm.devices import catalogue
 from stdmm_conformance.files import documents
+from stdmm_conformance.hardware.setting import to_codes
 from stdmm_conformance.identify import shipped
 from stdmm_conformance.identify.candidates import known_sources
-from stdmm_conformance.identify.setting import to_codes
 
 STORED = json.loads(shipped.STORE.read_text())
 SAMPLE = Path(__file__).parents[1] / "stored" / "separating-inputs-1.json"

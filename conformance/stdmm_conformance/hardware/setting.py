@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from stdmm.core.scaling import SCALED_FORMATS, ScaledFormat
 from stdmm.core.values import Value
 from stdmm.devices.instruction import OPERAND_NAMES
 from stdmm_conformance.operations.drawing import top_exponent
+from stdmm_conformance.operations.question import Question, Tensor
 
 ACCUMULATORS = ("binary32", "binary16", "bfloat16", "binary64")
 
@@ -175,3 +176,28 @@ class Batch:
             _Decoded(b.format, self.b[column].tolist(), b.scaled, self.b_scales[column].tolist()),
             int(self.c[row]),
         )
+
+    def question(
+        self, profile: str, rows: Array, columns: Array, c: Array | None = None
+    ) -> Question:
+        """These rows of `a` times these of `b`. A row has its own c, unless a matrix is given."""
+        setting = self.setting
+        attributes: dict[str, Any] = {"profile": profile, "out_format": setting.result.name}
+        attributes |= {"rounding": "rne", "saturate": False}
+        if not setting.has_usual_accumulator:
+            attributes["accumulator"] = setting.accumulator.name
+        inputs = {
+            "a": Tensor(self.a[rows], setting.a.format),
+            "b": Tensor(self.b[columns].T.copy(), setting.b.format),
+        }
+        for name, scaled, scales in (
+            ("a", setting.a.scaled, self.a_scales[rows]),
+            ("b", setting.b.scaled, self.b_scales[columns].T.copy()),
+        ):
+            if scaled is not None:
+                attributes[f"{name}_scaled"] = scaled.name
+                inputs[f"{name}_scales"] = Tensor(scales, scaled.scale)
+        if setting.has_addend:
+            c = np.repeat(self.c[rows, None], len(columns), axis=1) if c is None else c
+            inputs["c"] = Tensor(c, setting.result)
+        return Question("matmul", attributes, inputs)

@@ -10,7 +10,7 @@ from stdmm.arrays.codes import Array, Encoded
 from stdmm.core.formats import Format
 from stdmm.devices import Instruction
 from stdmm_conformance.hardware.inputs import hard_dots
-from stdmm_conformance.identify.setting import Batch, Setting, Side, to_codes
+from stdmm_conformance.hardware.setting import Batch, Setting, Side, to_codes
 from stdmm_conformance.operations.drawing import top_exponent
 
 # The size of c, and then of four products. T: at the top. X: cancels the first product.
@@ -230,6 +230,20 @@ def hostile(rng: Generator, setting: Setting, count: int, length: int) -> list[B
         sparse(rng, setting, 2 * share, length, edges=False),
         sparse(rng, setting, 4 * share, length, edges=True),
         dense(rng, setting, 2 * share, length),
+    ]
+
+
+def aimed_batches(
+    rng: Generator, setting: Setting, rule: Instruction, count: int, length: int | None
+) -> list[Batch]:
+    """About `count` cases near the rule's limits. Only whole instructions can give -0."""
+    aim, span, share = Aim.at(rule), rule.span, max(count // 16, 1)
+    return [
+        sparse(rng, setting, 8 * share, length or 4, edges=True, aim=aim),
+        sparse(rng, setting, 3 * share, length or span, edges=False, aim=aim),
+        zeros(rng, setting, 2 * share, length or span),
+        dense(rng, setting, 2 * share, length or span),
+        sparse(rng, setting, share, length or 2 * span, edges=True, aim=aim),
     ]
 
 
