@@ -6,11 +6,13 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import stdmm
+from stdmm_conformance.files.outputs import guarding
 from stdmm_conformance.system.status import NOT_CHECKED, PASSED
 
 
@@ -53,6 +55,17 @@ def build_app(only: str | None = None) -> typer.Typer:
     return app
 
 
+def _run(given: list[str]) -> int:
+    status = PASSED
+    # This package's folder holds the published suites.
+    with guarding(Path(__file__).parents[1]) as guard:
+        try:
+            build_app(given[0] if given else None)(given, prog_name="stdmm")
+        except SystemExit as stop:
+            status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    return NOT_CHECKED if guard.lost_a_report and status == PASSED else status
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -60,9 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     given = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        build_app(given[0] if given else None)(given, prog_name="stdmm")
-    except SystemExit as stop:
-        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+        return _run(given)
     except BrokenPipeError:
         # The reader has gone, so the flush at exit must not complain either.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -73,4 +84,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         print("stdmm: error: out of memory: use smaller inputs", file=sys.stderr)
         return NOT_CHECKED
-    return PASSED

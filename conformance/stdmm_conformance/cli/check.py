@@ -30,11 +30,13 @@ def command(
     """
     from stdmm_conformance import reports
     from stdmm_conformance.running.claims import read_claim
-    from stdmm_conformance.running.offline.bundle import INDEX, read_bundle
+    from stdmm_conformance.running.offline.bundle import read_bundle
     from stdmm_conformance.running.record import Run
 
     files = reports.Files(json, html, junit)
-    check_outputs((json, html, junit), (bundle, bundle / INDEX, *results, capabilities, disclosed))
+    # An index may have been copied out of its bundle.
+    folder = bundle.parent if bundle.is_file() and (bundle.parent / "harness").is_dir() else bundle
+    check_outputs((json, html, junit), (folder, suite))
     opened = read_bundle(bundle, suite)
     old = opened.claim.selection
     new = read_claim(old.level, old.profile, classes, list(old.ids), capabilities, disclosed)

@@ -28,9 +28,7 @@ def command(
     """
     from stdmm_conformance.studies.mismatch import publishing, saved
 
-    # FILE:NAME picks one tensor of a file.
-    files = [x for source in (reference, target) for x in (source, source.rpartition(":")[0])]
-    publishing.check_destinations(json, html, files)
+    publishing.check_destinations(json, html)
     found, equal = saved.compare(reference, target, not tensor, format)
     publishing.publish(found, json, html)
     raise typer.Exit(0 if equal else 1)

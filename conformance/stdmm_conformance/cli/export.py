@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from stdmm_conformance.cli import _suite_options as shared
+from stdmm_conformance.files.outputs import check_outside
 
 
 def command(
@@ -26,6 +27,7 @@ def command(
     from stdmm_conformance.running.offline.bundle import write_bundle
     from stdmm_conformance.suite.versions import load_suite
 
+    check_outside(bundle, [suite])
     claim = read_claim(level, profile, classes, case_ids, capabilities, disclosed)
     written = write_bundle(bundle, form, load_suite(suite), claim)
     print(f"Wrote {len(written.cases):,} cases to {bundle}. Its README.txt says what to do next.")

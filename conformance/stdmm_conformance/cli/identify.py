@@ -78,11 +78,11 @@ def command(
     """
     if sum(x is not None for x in (target, recorded, export)) != 1:
         raise InputError("give just one of --target, --from and --export")
+    check_outputs((toml, export))
     sources = known_sources(models or [])
     settings = list(dict.fromkeys(Setting.named(x, accumulator) for x in formats or []))
     if target is not None:
         limits = TargetOptions(timeout)
-        check_outputs([toml], [*(models or ()), target.removeprefix("model:")])
         profile = profile and arguments.choice(profile, PROFILES, "--profile")
         options = Options(sources, profile, _shape(shape), count, seed)
         settings = settings or every_setting(accumulator)

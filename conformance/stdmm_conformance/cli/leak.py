@@ -47,7 +47,7 @@ def command(
     from stdmm_conformance.studies.leak import campaign, publishing, stored
     from stdmm_conformance.studies.leak.findings import Report
 
-    check_outputs((json, html), [saved])
+    check_outputs((json, html))
     if saved is None:
         report = Report(tokens, seed, arithmetic.lower(), not target, [])
         audits = campaign.run_audits(target or (), format or (), arithmetic, tokens, seed)

@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from stdmm.files import write_atomically
 from stdmm_conformance import reports
 from stdmm_conformance.cli import _suite_options as shared
-from stdmm_conformance.files.outputs import check_outputs
+from stdmm_conformance.files.outputs import check_outputs, write_report
 from stdmm_conformance.soak.state import load_soak
 
 
@@ -23,7 +22,7 @@ def command(
 ) -> None:
     """Add up the shards of a soak run. With a shard missing, the run is incomplete."""
     files = reports.Files(None, html, junit)
-    check_outputs((json, html, junit), shards)
+    check_outputs((json, html, junit), [suite])
     soak = load_soak(shards[0], suite)
     for path in shards[1:]:
         soak.merge(load_soak(path, suite), path)
@@ -32,5 +31,5 @@ def command(
             f"{len(missing):,} of {soak.shards:,} shards are missing, from shard {missing[0]} on."
         )
     if json is not None:
-        write_atomically(json, soak.text())
+        write_report(json, soak.text())
     raise typer.Exit(reports.finish(soak.run, files))

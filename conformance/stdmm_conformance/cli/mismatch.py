@@ -50,7 +50,7 @@ def command(
     from stdmm_conformance.studies.mismatch import inputs, publishing, report
     from stdmm_conformance.system.extras import require_extra
 
-    publishing.check_destinations(json, html, (prompts, task, saved, reference, target))
+    publishing.check_destinations(json, html, [model])
     if saved is not None:
         publishing.publish(report.load_report(saved), json, html)
         return

@@ -8,7 +8,7 @@ import typer
 from stdmm import InputError
 from stdmm_conformance import reports
 from stdmm_conformance.cli import _suite_options as shared
-from stdmm_conformance.files.outputs import check_outputs
+from stdmm_conformance.files.outputs import check_outputs, reading_back
 from stdmm_conformance.reports.terminal import with_progress
 from stdmm_conformance.running.claims import read_claim
 from stdmm_conformance.running.record import Run
@@ -64,7 +64,7 @@ def command(
 
     At the level soak, --json names the file in which the run keeps its place, and resumes from.
     """
-    check_outputs((json, html, junit), (capabilities, disclosed))
+    check_outputs((json, html, junit), [suite])
     claim = read_claim(level, profile, classes, case_ids, capabilities, disclosed)
     files, is_soak = reports.Files(json, html, junit), claim.selection.level == "soak"
     if not is_soak and (seed, count, shard) != (None, None, None):
@@ -72,7 +72,9 @@ def command(
     options = TargetOptions(timeout)
     vectors = load_suite(suite)
     run = Run(target, vectors, claim.selection, {}, [], claim.implementation, claim.model)
-    soak = open_soak(run, seed or 0, *parse_shard(shard or "0/1"), json, suite) if is_soak else None
+    with reading_back():
+        part = parse_shard(shard or "0/1")
+        soak = open_soak(run, seed or 0, *part, json, suite) if is_soak else None
     cases = [] if is_soak else claim.selection.cases(vectors)
     with open_target(target, options) as opened:
         if soak is None:

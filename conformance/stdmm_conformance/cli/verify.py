@@ -25,7 +25,7 @@ def command(
     It exits with 0 only if they bear out a verdict of conformant or disclosed.
     """
     files = reports.Files(None, html, junit)
-    check_outputs((html, junit), [results])
+    check_outputs((html, junit), [suite])
     run, verdict, misstatements = recheck(results, suite)
     status = reports.finish(run, files, verdict=verdict)
     for misstatement in misstatements:

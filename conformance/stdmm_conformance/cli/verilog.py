@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from stdmm.files import write_atomically
+from stdmm_conformance.files.outputs import check_outputs
 
 
 def command(
@@ -18,6 +19,7 @@ def command(
     """Write the Verilog of a unit that conforms in a class."""
     from stdmm_conformance.targets.rtl import unit_verilog
 
+    check_outputs([out])
     text = unit_verilog(name.strip().lower())
     if out is None:
         print(text, end="")

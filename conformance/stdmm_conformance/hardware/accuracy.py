@@ -11,7 +11,7 @@ import stdmm
 from stdmm.arrays.codes import Array
 from stdmm.core.scaling import SCALED_FORMATS
 from stdmm.devices import Model, catalogue
-from stdmm.files import write_atomically
+from stdmm.files import check_writable, write_atomically
 from stdmm_conformance.system.extras import require_extra
 
 # Each is a multiple of every instruction's length, so one chain can be continued to the next.
@@ -107,6 +107,10 @@ def main(
     """Plot every model, and print each one's error and bias at the largest K."""
     if path.suffix not in (".png", ".svg"):
         raise typer.BadParameter("name a .png or .svg file")
+    try:
+        check_writable(path)
+    except stdmm.InputError as error:
+        raise typer.BadParameter(str(error)) from None
     require_extra("torch", "the plot", "matplotlib")
     subjects = {"blocked": {kind: names[0] for kind, names in KINDS.items()}}
     subjects |= {name: _formats(model) for name, model in catalogue().items()}

@@ -5,11 +5,12 @@ Run: python -m stdmm_conformance.hardware.one_product docs/images/one-product.pn
 
 import argparse
 import io
+from pathlib import Path
 
 import numpy as np
 
 import stdmm
-from stdmm.files import write_atomically
+from stdmm.files import check_writable, write_atomically
 from stdmm_conformance.system.extras import require_extra
 
 LENGTH = 4096
@@ -60,6 +61,7 @@ def main() -> None:
     parser.add_argument("png", help="the file to write")
     path = parser.parse_args().png
     try:
+        check_writable(Path(path))
         require_extra("torch", "the picture", "matplotlib")
         write_atomically(path, picture(results()))
     except stdmm.InputError as error:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from stdmm.files import write_atomically
 from stdmm_conformance.diagnosis.findings import findings
+from stdmm_conformance.files.outputs import write_report
 from stdmm_conformance.reports import junit, page, terminal
 from stdmm_conformance.running import results
 from stdmm_conformance.running.record import Run
@@ -30,11 +30,11 @@ def finish(
     """
     verdict = verdict or judge_run(run)
     if files.json is not None:
-        write_atomically(files.json, results.results_text(run, verdict))
+        write_report(files.json, results.results_text(run, verdict))
     if files.junit is not None:
-        write_atomically(files.junit, junit.junit_text(run, verdict))
+        write_report(files.junit, junit.junit_text(run, verdict))
     found = findings(run, target, limit=None if files.html else 1)
     if files.html is not None:
-        write_atomically(files.html, page.page_text(run, verdict, found))
+        write_report(files.html, page.page_text(run, verdict, found))
     terminal.show(run, verdict, found[:1])
     return verdict.status

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stdmm import InputError
-from stdmm.files import write_atomically
+from stdmm.files import check_writable, write_atomically
 from stdmm_conformance.system.extras import require_extra
 from stdmm_conformance.system.status import NOT_CHECKED, WRONG
 
@@ -19,6 +19,8 @@ PAGES = Path("docs/hardware.md"), Path("spec/annex-rationale.md")
 def _regenerate(redraw: bool) -> None:
     if not all(page.is_file() for page in PAGES):
         raise InputError(f"there is no {PAGES[0]} here: run this at the top of a checkout of stdmm")
+    for path in (DATA, PLOT, *PAGES):
+        check_writable(path)
     require_extra("rtl", "the cost study")
     require_extra("torch", "the cost study")
     from stdmm_conformance.silicon.measuring import WrongDesignError, measure

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stdmm.files import write_atomically
 from stdmm_conformance.files.markdown import with_region
-from stdmm_conformance.files.outputs import check_outputs
+from stdmm_conformance.files.outputs import check_outputs, reading_back
 from stdmm_conformance.files.text import read_text
 
 
@@ -29,7 +29,8 @@ def _markers(name: str) -> tuple[str, str]:
 def read_page(page: Path, names: Iterable[str]) -> str:
     """The page's text, with a place for each of these studies. A missing one goes at the end."""
     check_outputs([page])
-    text = read_text(page) if page.exists() else ""
+    with reading_back():
+        text = read_text(page) if page.exists() else ""
     for name in names:
         start, end = _markers(name)
         if start not in text and end not in text:

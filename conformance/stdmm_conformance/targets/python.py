@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from stdmm import InputError
+from stdmm_conformance.files.outputs import guarding
 from stdmm_conformance.operations.registry import OPERATIONS
 from stdmm_conformance.targets.base import FunctionTarget, Target, TargetOptions
 
@@ -39,9 +40,10 @@ def load_function(text: str) -> Callable[..., Any]:
 
 def open_target(argument: str, options: TargetOptions) -> Target:
     """One function as `matmul`, or each function of a module that is named as an operation."""
-    if ":" in argument:
-        return FunctionTarget({"matmul": load_function(argument)})
-    module = _import(argument)
+    with guarding():
+        if ":" in argument:
+            return FunctionTarget({"matmul": load_function(argument)})
+        module = _import(argument)
     functions = {name: getattr(module, name) for name in OPERATIONS if hasattr(module, name)}
     if not functions:
         raise InputError(

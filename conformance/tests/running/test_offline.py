@@ -222,7 +222,8 @@ def test_an_index_has_to_fit_its_suite(cli, tmp_path):
 
 def test_a_report_never_replaces_the_results(cli, tmp_path):
     results = shutil.copy(stored_results("hex"), tmp_path)
-    assert "overwrite" in cli("check", STORED / "hex", results, "--json", results).err
+    done = cli("check", STORED / "hex", results, "--suite", SUITE, "--json", results)
+    assert "overwrite" in done.err
 
 
 @pytest.mark.parametrize("form", bundle.FORMS)

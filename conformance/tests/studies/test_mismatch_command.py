@@ -95,7 +95,6 @@ def test_a_forced_response_diverges_where_a_free_one_does(dense, coarse):
         (["--json", "nowhere/report.json"], "folder that exists"),
         (["--prompts", inputs.QUESTIONS], 'line 1, needs "prompt"'),
         (["--prompts", "nowhere.txt"], "cannot read"),
-        (["--prompts", "same.txt", "--json", "same.txt"], "would overwrite same.txt"),
     ],
 )
 def test_bad_requests_get_one_line(cli, dense, options, message):

@@ -19,6 +19,7 @@ from stdmm.arrays.codes import Array
 from stdmm.arrays.reading import read, resolve_format
 from stdmm.core.formats import Format
 from stdmm.files import write_atomically
+from stdmm_conformance.files.outputs import check_outputs, reading_back
 from stdmm_conformance.files.tensors import npy, safetensors_file, text
 
 Source = str | os.PathLike[str]
@@ -147,7 +148,7 @@ def write_tensors(
 
 
 def check_destination(destination: Source) -> None:
-    """Refuse a file of unknown kind, and one whose other tensors a write would destroy."""
+    """Refuse a file that is no fit output, is of unknown kind, or has other tensors to lose."""
     with _blaming("write", destination):
         path, kind, name = _locate(destination)
 
@@ -157,7 +158,9 @@ def check_destination(destination: Source) -> None:
             return []
 
         if kind in _CONTAINERS and path.is_file() and path.stat().st_size:
-            _CONTAINERS[kind](path, refuse_others)
+            with reading_back():
+                _CONTAINERS[kind](path, refuse_others)
+    check_outputs([path])
 
 
 def write_tensor(destination: Source, array: Array) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from stdmm.files import write_atomically
+from stdmm_conformance.files.outputs import write_report
 from stdmm_conformance.studies.leak import campaign, page, stored, terminal
 from stdmm_conformance.studies.leak.findings import Audit, Report
 
@@ -19,7 +19,7 @@ def publish(begun: Report, more: Iterable[Audit], json: Path | None, html: Path 
     status, sentence = campaign.conclusion(report)
     print(*terminal.summary_lines(report), "", sentence, sep="\n")
     if json is not None:
-        write_atomically(json, stored.to_json(report))
+        write_report(json, stored.to_json(report))
     if html is not None:
-        write_atomically(html, page.to_html(report))
+        write_report(html, page.to_html(report))
     return status

@@ -4,8 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from stdmm import InputError
-from stdmm.files import write_atomically
-from stdmm_conformance.files.outputs import Paths, check_outputs
+from stdmm_conformance.files.outputs import Paths, check_outputs, write_report
 from stdmm_conformance.studies.mismatch.report import Report, to_json, to_text
 
 
@@ -13,15 +12,15 @@ def publish(report: Report, json_path: Path | None, html_path: Path | None) -> N
     """Print the table, and write the files that were asked for."""
     print(to_text(report))
     if json_path is not None:
-        write_atomically(json_path, to_json(report))
+        write_report(json_path, to_json(report))
     if html_path is not None:
         from stdmm_conformance.studies.mismatch.page import to_html
 
-        write_atomically(html_path, to_html(report))
+        write_report(html_path, to_html(report))
 
 
-def check_destinations(json_path: Path | None, html_path: Path | None, inputs: Paths) -> None:
+def check_destinations(json_path: Path | None, html_path: Path | None, folders: Paths = ()) -> None:
     """Refuse before minutes of work what could not be written after them."""
     if html_path is not None and find_spec("matplotlib") is None:
         raise InputError("the HTML page needs matplotlib, which is not installed: pip install it")
-    check_outputs((json_path, html_path), inputs)
+    check_outputs((json_path, html_path), folders)
