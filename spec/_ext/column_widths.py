@@ -4,7 +4,6 @@ import re
 
 from docutils import nodes
 from sphinx.application import Sphinx
-from sphinx.util.typing import ExtensionMetadata
 
 # In points, for the PDF's page and fonts.
 LINE, PADDING, LETTER, WIDE_LETTER = 450, 14, 4.3, 4.9
@@ -41,8 +40,3 @@ def fit_tables(app: Sphinx, doctree: nodes.document, page: str) -> None:
     if app.builder.format == "latex":
         for table in doctree.findall(nodes.table):
             _fit(table)
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.connect("doctree-resolved", fit_tables)
-    return {"parallel_read_safe": True}

@@ -1,13 +1,9 @@
-"""The `computed` directive: a table or a set of examples that the reference works out."""
+"""The texts of `{computed} NAME`: tables and examples that the reference works out."""
 
 from collections.abc import Callable
 from functools import partial
 
-from sphinx.application import Sphinx
-from sphinx.util.typing import ExtensionMetadata
-
 from spec._ext import conversion_examples, format_tables, product_examples
-from spec._ext.markdown import MarkdownDirective
 
 TEXTS: dict[str, Callable[[], str]] = {
     "floating-formats": format_tables.floating,
@@ -25,19 +21,3 @@ TEXTS: dict[str, Callable[[], str]] = {
         for topic in product_examples.EXAMPLES
     },
 }
-
-
-class Computed(MarkdownDirective):
-    """The argument is a key of `TEXTS`."""
-
-    required_arguments = 1
-
-    def markdown(self) -> str:
-        if self.arguments[0] not in TEXTS:
-            raise self.error(f"unknown text {self.arguments[0]!r}: choose from {', '.join(TEXTS)}")
-        return TEXTS[self.arguments[0]]()
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.add_directive("computed", Computed)
-    return {"parallel_read_safe": True}

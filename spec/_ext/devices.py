@@ -4,9 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import MISSING, fields
 from typing import Any
 
-from sphinx.application import Sphinx
-
-from spec._ext.markdown import MarkdownDirective
 from stdmm.core.blocked import WINDOW_BITS
 from stdmm.devices import Instruction, Model, catalogue
 from stdmm.devices.schema import INSTRUCTION_KEYS, MODEL_KEYS
@@ -103,18 +100,3 @@ TABLES: dict[str, Callable[[], str]] = {
     "entries": _entries,
     "requirements": _requirements,
 }
-
-
-class Devices(MarkdownDirective):
-    """One of `TABLES`."""
-
-    required_arguments = 1
-
-    def markdown(self) -> str:
-        return TABLES[self.arguments[0]]()
-
-
-def setup(app: Sphinx) -> dict[str, bool]:
-    """Register the directive."""
-    app.add_directive("devices", Devices)
-    return {"parallel_read_safe": True}

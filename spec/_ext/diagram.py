@@ -5,9 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from docutils import nodes
-from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
-from sphinx.util.typing import ExtensionMetadata
 
 from stdmm.core.blocked import WINDOW_BITS
 
@@ -125,9 +123,3 @@ class Diagram(SphinxDirective):
         html = nodes.raw("", svg(drawing), format="html")
         latex = nodes.raw("", tikz(drawing), format="latex")
         return [nodes.figure("", html, latex, nodes.caption(text=drawing.caption))]
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.add_directive("diagram", Diagram)
-    app.add_latex_package("tikz")
-    return {"parallel_read_safe": True}

@@ -7,9 +7,6 @@ import re
 from contextlib import redirect_stdout
 from typing import Any
 
-from sphinx.application import Sphinx
-
-from spec._ext.markdown import MarkdownDirective
 from stdmm_conformance import cli
 
 
@@ -47,30 +44,17 @@ def _documentation(name: str, thing: Any) -> str:
     return "\n\n".join([_described(name, thing), *parts])
 
 
-class Commands(MarkdownDirective):
+def commands() -> str:
     """Each subcommand's help."""
-
-    def markdown(self) -> str:
-        return "\n".join(_entry(f"stdmm {name}", _help(name)) for name in cli.command_names())
+    return "\n".join(_entry(f"stdmm {name}", _help(name)) for name in cli.command_names())
 
 
-class Functions(MarkdownDirective):
+def functions(module_name: str) -> str:
     """The public functions and classes of a module."""
-
-    required_arguments = 1
-
-    def markdown(self) -> str:
-        module = importlib.import_module(self.arguments[0])
-        public = ((name, getattr(module, name)) for name in module.__all__)
-        return "\n".join(
-            _entry(f"{module.__name__}.{name}", _documentation(name, thing))
-            for name, thing in public
-            if callable(thing)
-        )
-
-
-def setup(app: Sphinx) -> dict[str, bool]:
-    """Register the directives."""
-    app.add_directive("commands", Commands)
-    app.add_directive("functions", Functions)
-    return {"parallel_read_safe": True}
+    module = importlib.import_module(module_name)
+    public = ((name, getattr(module, name)) for name in module.__all__)
+    return "\n".join(
+        _entry(f"{module.__name__}.{name}", _documentation(name, thing))
+        for name, thing in public
+        if callable(thing)
+    )

@@ -7,11 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from sphinx.application import Sphinx
-from sphinx.util.typing import ExtensionMetadata
-
 import stdmm
-from spec._ext.markdown import MarkdownDirective
 
 PACKAGE = Path(stdmm.__file__).parent
 # The core sees one element at a time, so these rules about arrays are kept outside it.
@@ -61,27 +57,18 @@ def all_definitions() -> list[Definition]:
     return [definition for path in paths for definition in definitions(path)]
 
 
-class Listing(MarkdownDirective):
+def listing(file: str) -> str:
     """One module, cut before each definition that a requirement links to."""
-
-    required_arguments = 1
-
-    def markdown(self) -> str:
-        path = PACKAGE / self.arguments[0]
-        lines = path.read_text(encoding="utf-8").splitlines()
-        starts = {1: ""}
-        for definition in definitions(path):
-            links = ", ".join(f"{{req}}`{tag}`" for tag in dict.fromkeys(definition.requirements))
-            starts[definition.line] = f"({definition.label})=\n`{definition.name}`: {links}\n\n"
-        stops = [*list(starts)[1:], len(lines) + 1]
-        return "\n".join(
-            f"{heading}````{{code-block}} python\n:class: listing\n:lineno-start: {start}\n\n"
-            + "\n".join(lines[start - 1 : stop - 1]).rstrip()
-            + "\n````\n"
-            for (start, heading), stop in zip(starts.items(), stops, strict=True)
-        )
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.add_directive("listing", Listing)
-    return {"parallel_read_safe": True}
+    path = PACKAGE / file
+    lines = path.read_text(encoding="utf-8").splitlines()
+    starts = {1: ""}
+    for definition in definitions(path):
+        links = ", ".join(f"{{req}}`{tag}`" for tag in dict.fromkeys(definition.requirements))
+        starts[definition.line] = f"({definition.label})=\n`{definition.name}`: {links}\n\n"
+    stops = [*list(starts)[1:], len(lines) + 1]
+    return "\n".join(
+        f"{heading}````{{code-block}} python\n:class: listing\n:lineno-start: {start}\n\n"
+        + "\n".join(lines[start - 1 : stop - 1]).rstrip()
+        + "\n````\n"
+        for (start, heading), stop in zip(starts.items(), stops, strict=True)
+    )

@@ -1,5 +1,7 @@
 """The base of every directive whose content is computed when the text is built."""
 
+from collections.abc import Callable, Mapping
+
 from docutils import nodes
 from docutils.statemachine import StringList
 from sphinx.util.docutils import SphinxDirective
@@ -24,3 +26,29 @@ class MarkdownDirective(SphinxDirective):
         # The text depends on code and data that Sphinx does not watch.
         self.env.note_reread()
         return parse_markdown(self, self.markdown())
+
+
+def from_function(text: Callable[..., str], required: int = 0, optional: int = 0) -> type:
+    """A directive that stands for what `text` returns, given the directive's arguments."""
+
+    class Directive(MarkdownDirective):
+        required_arguments, optional_arguments = required, optional
+
+        def markdown(self) -> str:
+            return text(*self.arguments)
+
+    return Directive
+
+
+def choosing(texts: Mapping[str, Callable[[], str]]) -> type:
+    """A directive whose argument names one of these texts."""
+
+    class Directive(MarkdownDirective):
+        required_arguments = 1
+
+        def markdown(self) -> str:
+            if (name := self.arguments[0]) not in texts:
+                raise self.error(f"unknown text {name!r}: choose from {', '.join(texts)}")
+            return texts[name]()
+
+    return Directive

@@ -5,7 +5,6 @@ from string import ascii_uppercase
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
-from sphinx.util.typing import ExtensionMetadata
 
 from spec._ext.markdown import parse_markdown
 
@@ -27,9 +26,3 @@ def letter_annex(app: Sphinx, page: str, source: list[str]) -> None:
         letter = ascii_uppercase[annexes.index(page)]
         source[0] = source[0].replace("# Annex: ", f"# Annex {letter}: ", 1)
         app.env.note_reread()
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.add_directive("informative", Informative)
-    app.connect("source-read", letter_annex)
-    return {"parallel_read_safe": True}

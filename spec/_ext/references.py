@@ -2,9 +2,7 @@
 
 from docutils import nodes
 from sphinx import addnodes
-from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxRole
-from sphinx.util.typing import ExtensionMetadata
 
 
 class LabelRole(SphinxRole):
@@ -26,9 +24,3 @@ class LabelRole(SphinxRole):
         )
         self.set_source_info(link)
         return [link], []
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.add_role("req", LabelRole("req", "{}"))
-    app.add_role("cite", LabelRole("cite", "[{}]"))
-    return {"parallel_read_safe": True}

@@ -8,7 +8,6 @@ from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.errors import ExtensionError
 from sphinx.util.docutils import SphinxDirective
-from sphinx.util.typing import ExtensionMetadata
 
 from spec._ext.markdown import parse_markdown
 from spec._ext.traceability import evidence_line
@@ -60,9 +59,3 @@ def check_definitions(app: Sphinx, env: BuildEnvironment) -> None:
     ]
     if found := list(faults(defined)):
         raise ExtensionError("\n".join(found))
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.add_directive("requirement", RequirementDirective)
-    app.connect("env-check-consistency", check_definitions)
-    return {"parallel_read_safe": True}

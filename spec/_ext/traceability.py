@@ -4,9 +4,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from sphinx.application import Sphinx
 from sphinx.errors import ExtensionError
-from sphinx.util.typing import ExtensionMetadata
 
 from spec._ext.listing import all_definitions
 from spec._ext.markdown import MarkdownDirective
@@ -67,18 +65,10 @@ class EvidenceTables(MarkdownDirective):
         )
 
 
-class SuiteIdentity(MarkdownDirective):
+def suite_identity() -> str:
     """The version and the digest that a claim names."""
-
-    def markdown(self) -> str:
-        suite = load_suite()
-        return (
-            f"The suite that accompanies this text is version {suite.version}. Its SHA-256 digest "
-            f"is:\n\n```text\n{suite.digest}\n```\n"
-        )
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.add_directive("evidence-tables", EvidenceTables)
-    app.add_directive("suite-identity", SuiteIdentity)
-    return {"parallel_read_safe": True}
+    suite = load_suite()
+    return (
+        f"The suite that accompanies this text is version {suite.version}. Its SHA-256 digest "
+        f"is:\n\n```text\n{suite.digest}\n```\n"
+    )

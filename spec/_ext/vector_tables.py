@@ -5,9 +5,6 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-from sphinx.application import Sphinx
-
-from spec._ext.markdown import MarkdownDirective
 from stdmm_conformance.files.documents import schemas
 from stdmm_conformance.files.markdown import table
 from stdmm_conformance.running.offline import memh_version_1
@@ -35,53 +32,35 @@ def _entries(node: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield f"`{key}`", text if key in node.get("required", ()) else f"Optional. {text}"
 
 
-class SchemaTable(MarkdownDirective):
+def schema_table(schema: str, *path: str) -> str:
     """The keys of one object. The arguments are a schema's name, and a path of keys in it."""
-
-    required_arguments, optional_arguments = 1, 4
-
-    def markdown(self) -> str:
-        return table(("Key", "Meaning"), _entries(_node(*self.arguments)))
+    return table(("Key", "Meaning"), _entries(_node(schema, *path)))
 
 
-class OperationTable(MarkdownDirective):
+def operation_table(operation: str) -> str:
     """The attributes, inputs and outputs of the named operation."""
-
-    required_arguments = 1
-
-    def markdown(self) -> str:
-        parts = _node("operations", "$defs", "cases", "properties", self.arguments[0], "properties")
-        rows = [(part, *entry) for part, node in parts.items() for entry in _entries(node)]
-        return table(("In", "Key", "Meaning"), rows)
+    parts = _node("operations", "$defs", "cases", "properties", operation, "properties")
+    rows = [(part, *entry) for part, node in parts.items() for entry in _entries(node)]
+    return table(("In", "Key", "Meaning"), rows)
 
 
-class MemhLayout(MarkdownDirective):
+def memh_layout() -> str:
     """The words of a record of `cases.memh`, and the numbers that stand for names."""
-
-    def markdown(self) -> str:
-        fields = [
-            (place, f"`STDMM_{name.upper()}`", text)
-            for place, (name, text) in enumerate(memh_version_1.FIELDS.items())
-        ]
-        inputs = ", ".join(
-            f"`STDMM_IN_{name.upper()}` {place}" for name, place in memh_version_1.INPUTS.items()
-        )
-        parts = _codes(f"STDMM_{part.upper()}" for part in memh_version_1.INPUT_PARTS)
-        names = [
-            (f"`STDMM_{kind.upper()}_`", _codes(choices))
-            for kind, choices in memh_version_1.CHOICES.items()
-        ]
-        return (
-            f"{table(('Word', 'Name', 'Meaning'), fields)}\n"
-            f"Each input then has four words, at the offsets {parts}, from: {inputs}. "
-            f"A record has {memh_version_1.RECORD} words. Names are numbered from 1, in this order:"
-            f"\n\n{table(('Prefix', 'Names'), names)}"
-        )
-
-
-def setup(app: Sphinx) -> dict[str, Any]:
-    """Add the directives."""
-    app.add_directive("schema-table", SchemaTable)
-    app.add_directive("operation-table", OperationTable)
-    app.add_directive("memh-layout", MemhLayout)
-    return {"parallel_read_safe": True}
+    fields = [
+        (place, f"`STDMM_{name.upper()}`", text)
+        for place, (name, text) in enumerate(memh_version_1.FIELDS.items())
+    ]
+    inputs = ", ".join(
+        f"`STDMM_IN_{name.upper()}` {place}" for name, place in memh_version_1.INPUTS.items()
+    )
+    parts = _codes(f"STDMM_{part.upper()}" for part in memh_version_1.INPUT_PARTS)
+    names = [
+        (f"`STDMM_{kind.upper()}_`", _codes(choices))
+        for kind, choices in memh_version_1.CHOICES.items()
+    ]
+    return (
+        f"{table(('Word', 'Name', 'Meaning'), fields)}\n"
+        f"Each input then has four words, at the offsets {parts}, from: {inputs}. "
+        f"A record has {memh_version_1.RECORD} words. Names are numbered from 1, in this order:"
+        f"\n\n{table(('Prefix', 'Names'), names)}"
+    )
