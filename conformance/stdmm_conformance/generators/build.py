@@ -1,6 +1,6 @@
 """Writing questions briefly, and having the reference answer them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +15,9 @@ from stdmm_conformance.operations.parts import default_result
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.targets.reference import REFERENCE
+
+Row = tuple[str, str, str, Question]
+"""A case before it is answered: its name, requirements, fault and question."""
 
 
 def _format(format: Format | str) -> Format:
@@ -112,6 +115,12 @@ def matmul(
     return Question("matmul", attributes | scaled, inputs)
 
 
+def amended(question: Question, inputs: Mapping[str, Tensor], **attributes: Any) -> Question:
+    """The question with these inputs and attributes, added or replaced."""
+    attributes = {**question.attributes, **attributes}
+    return Question(question.operation, attributes, {**question.inputs, **inputs})
+
+
 def packings(question: Question) -> Iterator[tuple[str, Question]]:
     """The product with its 4-bit operands packed. One at a time too, as two swaps would cancel."""
     for sides in ("a", "b", "ab"):
@@ -120,7 +129,7 @@ def packings(question: Question) -> Iterator[tuple[str, Question]]:
                 side: replace(question.inputs[side], packed_axis=int(side == "a"), recipe=None)
                 for side in sides
             }
-            yield f"packed-{sides}", replace(question, inputs={**question.inputs, **packed})
+            yield f"packed-{sides}", amended(question, packed)
 
 
 def dot(a: Any, b: Any, formats: str | Sequence[str], profile: str, **options: Any) -> Question:

@@ -10,7 +10,7 @@ from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.encoding import encode, is_representable
 from stdmm.core.formats import Format
 from stdmm.core.values import ZERO, Value, finite, multiply
-from stdmm_conformance.generators.build import case
+from stdmm_conformance.generators.build import Row, case
 from stdmm_conformance.generators.pairs import Pair, Term, in_profiles
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.suite.case import Case
@@ -106,6 +106,18 @@ def requirements_for(tested: str, pair: Pair, profile: str) -> str:
     ids = ids or ["BLK-ACCUMULATE"]
     ids += [f"SCL-{profile.upper()}"] if any(pair.scaled) else []
     return " ".join(dict.fromkeys(ids + (["FMT-MIXED"] if pair.a != pair.b else [])))
+
+
+def for_pairs(
+    pairs: tuple[Pair, ...],
+    rows: Callable[[Pair, str], Iterable[Row]],
+    smoke: Callable[[str, Pair], bool] = lambda name, pair: False,
+) -> Iterator[Case]:
+    """The cases of each pair's rows, in both profiles."""
+    for pair, profile in in_profiles(pairs):
+        for name, tested, fault, question in rows(pair, profile):
+            ids = requirements_for(tested, pair, profile)
+            yield case(f"{name}/{pair.name}/{profile}", ids, fault, question, smoke(name, pair))
 
 
 def constructed(

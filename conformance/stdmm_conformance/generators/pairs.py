@@ -117,23 +117,24 @@ class Pair:
         return matmul(operands[0], operands[1], profile, **options)
 
 
-def _pairs(names: str) -> tuple[Pair, ...]:
+def named(names: str) -> tuple[Pair, ...]:
+    """Pairs from names with spaces between. Two formats that differ are written A+B."""
     sides = (name.split("+") for name in names.split())
     return tuple(Pair(side[0], side[-1]) for side in sides)
 
 
-IN_CLASSES = _pairs(
+IN_CLASSES = named(
     "bfloat16 binary16 e4m3 e5m2 e4m3+e5m2 e5m2+e4m3 binary32 mxfp8-e4m3 mxfp8-e5m2 mxfp4 nvfp4"
 )
-FURTHER = _pairs(
+FURTHER = named(
     "binary64 tf32 e5m2fnuz e4m3fnuz e3m2 e2m3 e2m1 mxint8-element "
     "mxfp6-e3m2 mxfp6-e2m3 mxint8 e4m3-binary32-128"
 )
-MIXED_MX = _pairs(
+MIXED_MX = named(
     "mxfp8-e4m3+mxfp8-e5m2 mxfp8-e5m2+mxfp8-e4m3 mxfp8-e4m3+mxfp4 mxfp4+mxfp8-e4m3 "
     "mxfp8-e5m2+mxfp4 mxfp4+mxfp8-e5m2"
 )
-MIXED = _pairs(
+MIXED = named(
     "bfloat16+binary16 e4m3+bfloat16 tf32+e5m2 int8+bfloat16 binary16+uint4 bfloat16+binary32 "
     "binary64+binary16 bfloat16+mxfp4 mxfp8-e5m2+tf32 nvfp4+bfloat16 e5m2+nvfp4 "
     "binary32+mxfp8-e4m3 nvfp4+mxfp8-e5m2 mxint8+mxfp6-e3m2 e5m2-binary32-128+e4m3-binary32-32 "
@@ -141,6 +142,7 @@ MIXED = _pairs(
 )
 PRINCIPAL = (*IN_CLASSES, *FURTHER)
 """The pairs that get every construction."""
+ALL_PAIRS = (*PRINCIPAL, *MIXED_MX, *MIXED)
 
 
 def in_profiles(pairs: tuple[Pair, ...]) -> list[tuple[Pair, str]]:

@@ -6,7 +6,15 @@ from dataclasses import replace
 from stdmm.core.rounding import round_to
 from stdmm.core.values import ZERO, Value, add, exceeds, finite, floor_log2, total
 from stdmm_conformance.generators.dots import Dot, constructed, minus, product
-from stdmm_conformance.generators.pairs import HALFWAY, MIXED, MIXED_MX, ONES, PRINCIPAL, Pair, Term
+from stdmm_conformance.generators.pairs import (
+    ALL_PAIRS,
+    HALFWAY,
+    MIXED_MX,
+    ONES,
+    PRINCIPAL,
+    Pair,
+    Term,
+)
 from stdmm_conformance.suite.case import Case
 
 
@@ -108,7 +116,6 @@ def _split(pair: Pair) -> Iterator[Dot]:
 
 def cases() -> Iterator[Case]:
     """An addend places the rounding, so these work in formats of any range."""
-    every = (*PRINCIPAL, *MIXED_MX, *MIXED)
     fault = "A tie is broken wrongly, or a far bit that decides it is lost."
     yield from constructed(
         "ties", _ties, (*PRINCIPAL, *MIXED_MX), "BLK-ACCUMULATE BLK-START OP-ADDEND", fault
@@ -119,7 +126,7 @@ def cases() -> Iterator[Case]:
         "far-addend", _ties_in_products, PRINCIPAL, "BLK-ACCUMULATE OP-ADDEND", fault
     )
     fault = "Blocks have the wrong length, start at the wrong index, or come in the wrong order."
-    yield from constructed("boundaries", _boundaries, every, "BLK-LENGTH BLK-ORDER", fault)
+    yield from constructed("boundaries", _boundaries, ALL_PAIRS, "BLK-LENGTH BLK-ORDER", fault)
     fault = "The sum of a full block of the largest products has too few bits for its carries."
     yield from constructed("carries", _carries, (*PRINCIPAL, *MIXED_MX), "BLK-CUT", fault)
     fault = "Split K is ignored, misplaced or rounded in blocked, or has an effect in exact."

@@ -5,18 +5,17 @@ from itertools import product
 
 import numpy as np
 
-from stdmm.core.formats import BFLOAT16, BINARY32, FORMATS
+from stdmm.core.formats import BFLOAT16, BINARY32
 from stdmm.core.operation import PROFILES
-from stdmm.core.quantization import SCALE_RULES
-from stdmm.core.scaling import SCALED_FORMATS
-from stdmm_conformance.generators.build import case, causal
+from stdmm_conformance.generators.build import Row, case, causal
+from stdmm_conformance.generators.first_suite import FORMATS, SCALE_RULES, SCALED_FORMATS
 from stdmm_conformance.operations.drawing import ordinary, special_codes
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
 
 
-def _questions(name: str, profile: str) -> Iterator[tuple[str, str, str, Question]]:
+def _questions(name: str, profile: str) -> Iterator[Row]:
     stream = Stream(f"causal/{name}")
     scales = (float(np.float32(0.3)), float(np.float32(0.07))) if name == "nvfp4" else (None, None)
 

@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 
 from stdmm.core.encoding import encode, is_representable
-from stdmm.core.formats import BINARY32, BINARY64, E8M0, FORMATS, Format
-from stdmm.core.rounding import MODES
+from stdmm.core.formats import BINARY32, BINARY64, E8M0, Format
 from stdmm.core.values import NAN, add, finite, infinity
 from stdmm_conformance.generators.boundaries import turning_points
 from stdmm_conformance.generators.build import case, codes, convert
+from stdmm_conformance.generators.first_suite import FORMATS, MODES
 from stdmm_conformance.operations.drawing import edge_codes, special_codes
 from stdmm_conformance.operations.question import Tensor
 from stdmm_conformance.suite.case import Case

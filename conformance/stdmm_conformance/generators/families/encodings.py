@@ -7,13 +7,14 @@ import numpy as np
 
 from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.encoding import encode
-from stdmm.core.formats import OPERANDS, TF32, Format
+from stdmm.core.formats import TF32, Format
 from stdmm.core.operation import PROFILES, is_integer_pair
 from stdmm.core.rounding import round_to
 from stdmm.core.values import finite
 from stdmm_conformance.generators import dots
 from stdmm_conformance.generators.build import case
 from stdmm_conformance.generators.dots import Dot, questions, requirements_for
+from stdmm_conformance.generators.first_suite import OPERANDS
 from stdmm_conformance.generators.pairs import ONES, PRINCIPAL, Pair, in_profiles
 from stdmm_conformance.operations.drawing import band, from_ranks
 from stdmm_conformance.operations.splitmix import Stream

@@ -9,14 +9,14 @@ import numpy as np
 
 from stdmm.arrays.codes import code_dtype
 from stdmm.core.encoding import encode, is_representable
-from stdmm.core.formats import BINARY32, BINARY64, FLOATING_RESULTS, Format
+from stdmm.core.formats import BINARY32, BINARY64, Format
 from stdmm.core.operation import PROFILES
-from stdmm.core.rounding import MODES
 from stdmm.core.values import NAN, ZERO, Value, finite, infinity
 from stdmm_conformance.generators.boundaries import turning_points
-from stdmm_conformance.generators.build import case, codes, values
-from stdmm_conformance.generators.dots import requirements_for
-from stdmm_conformance.generators.pairs import IN_CLASSES, PRINCIPAL, Pair, in_profiles
+from stdmm_conformance.generators.build import Row, case, codes, values
+from stdmm_conformance.generators.dots import for_pairs
+from stdmm_conformance.generators.first_suite import FLOATING_RESULTS, MODES
+from stdmm_conformance.generators.pairs import IN_CLASSES, PRINCIPAL, Pair
 from stdmm_conformance.operations.question import Question
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.classes import LIBRARY_RESULTS
@@ -197,7 +197,7 @@ def _tiny_addend(pair: Pair, profile: str) -> Question:
     return _one_product(pair, profile, 0, addends, bias=-1)
 
 
-def _for_pair(pair: Pair, profile: str) -> Iterator[tuple[str, str, str, Question]]:
+def _for_pair(pair: Pair, profile: str) -> Iterator[Row]:
     for name, (tested, fault, x, options) in _DIRECTED.items():
         yield name, tested, fault, _with_x(pair, profile, x, **options)
     for result in FLOATING_RESULTS:
@@ -238,10 +238,7 @@ def _for_pair(pair: Pair, profile: str) -> Iterator[tuple[str, str, str, Questio
 
 def cases() -> Iterator[Case]:
     """The epilogue after every pair of operands, then every way to round into every format."""
-    for pair, profile in in_profiles(PRINCIPAL):
-        for name, tested, fault, question in _for_pair(pair, profile):
-            ids = requirements_for(tested, pair, profile)
-            yield case(f"{name}/{pair.name}/{profile}", ids, fault, question, pair.a == "bfloat16")
+    yield from for_pairs(PRINCIPAL, _for_pair, smoke=lambda name, pair: pair.a == "bfloat16")
     fault = "A rounding mode is wrong at a tie or at an end of the range, or saturation is."
     for result, rounding, saturate, profile in product(
         FLOATING_RESULTS, MODES, (False, True), PROFILES

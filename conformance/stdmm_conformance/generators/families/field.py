@@ -7,6 +7,7 @@ import numpy as np
 
 from stdmm.core.operation import PROFILES
 from stdmm_conformance.generators.build import (
+    Row,
     Scaled,
     case,
     codes,
@@ -17,27 +18,19 @@ from stdmm_conformance.generators.build import (
     transposed,
     values,
 )
-from stdmm_conformance.operations.question import Question
 from stdmm_conformance.suite.case import Case
-
-Row = tuple[str, str, str, Question]
 
 
 def _products(profile: str) -> Iterator[Row]:
     summed = "EXA-SUM" if profile == "exact" else "BLK-CUT"
     big = 2**12
-    yield (
-        "batch-dependent-row",
-        f"OP-ELEMENT {summed}",
-        "Partial sums are rounded in an order that changes with the number of rows.",
-        dot([big, 1, 1, -big], [big, 1, 1, big], "bfloat16", profile),
-    )
-    yield (
-        "batch-dependent-row/among-others",
-        f"OP-ELEMENT {summed}",
-        "Partial sums are rounded in an order that changes with the number of rows.",
-        dot([[big, 1, 1, -big]] * 17, [[big, 1, 1, big]] * 9, "bfloat16", profile),
-    )
+    for name, rows, columns in (("", 1, 1), ("/among-others", 17, 9)):
+        yield (
+            f"batch-dependent-row{name}",
+            f"OP-ELEMENT {summed}",
+            "Partial sums are rounded in an order that changes with the number of rows.",
+            dot([[big, 1, 1, -big]] * rows, [[big, 1, 1, big]] * columns, "bfloat16", profile),
+        )
     yield (
         "binary32-narrowed",
         "FMT-MIXED",

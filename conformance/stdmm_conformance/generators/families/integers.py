@@ -3,11 +3,20 @@
 from collections.abc import Iterator
 from itertools import product
 
-from stdmm.core.formats import INT32, INTEGERS, Format
+from stdmm.core.formats import INT32, Format
 from stdmm.core.operation import PROFILES
-from stdmm_conformance.generators.build import case, codes, matmul, packings, transposed, values
+from stdmm_conformance.generators.build import (
+    Row,
+    case,
+    codes,
+    matmul,
+    packings,
+    transposed,
+    values,
+)
+from stdmm_conformance.generators.first_suite import INTEGERS
 from stdmm_conformance.operations.drawing import edge_codes
-from stdmm_conformance.operations.question import Question, Tensor
+from stdmm_conformance.operations.question import Tensor
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.recipes import patterned, seeded
@@ -19,7 +28,7 @@ def _any(stream: Stream, format: Format, shape: tuple[int, int]) -> Tensor:
     return seeded(format, shape, stream.word(), 0, (1 << format.bits) - 1, signs=False)
 
 
-def _questions(a: Format, b: Format, profile: str) -> Iterator[tuple[str, str, str, Question]]:
+def _questions(a: Format, b: Format, profile: str) -> Iterator[Row]:
     stream = Stream(f"integers/{a.name}/{b.name}")
     every_a, every_b = (codes(range(1 << format.bits), format) for format in (a, b))
     fault = "An encoding is misread, as with the wrong signedness."

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from stdmm.core.formats import BINARY32
-from stdmm_conformance.generators.build import case
-from stdmm_conformance.generators.dots import requirements_for
+from stdmm_conformance.generators.build import Row, amended
+from stdmm_conformance.generators.dots import for_pairs
 from stdmm_conformance.generators.large import Size, between, seeded_product
-from stdmm_conformance.generators.pairs import IN_CLASSES, Pair, in_profiles
+from stdmm_conformance.generators.pairs import IN_CLASSES, Pair
 from stdmm_conformance.operations.drawing import negated
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.splitmix import Stream
@@ -15,19 +15,13 @@ from stdmm_conformance.suite.case import Case
 from stdmm_conformance.targets.reference import REFERENCE
 
 
-def _with(question: Question, inputs: dict[str, Tensor], **attributes: Any) -> Question:
-    return Question(
-        question.operation, {**question.attributes, **attributes}, {**question.inputs, **inputs}
-    )
-
-
 def _residue(question: Question, **attributes: Any) -> Question:
     """The bias takes away the plain result, and leaves only what the attributes change."""
     plain = REFERENCE.answer(question)["d"]
-    return _with(question, {"bias": Tensor(negated(plain, BINARY32), BINARY32)}, **attributes)
+    return amended(question, {"bias": Tensor(negated(plain, BINARY32), BINARY32)}, **attributes)
 
 
-def _questions(pair: Pair, profile: str) -> Iterator[tuple[str, str, str, Question]]:
+def _questions(pair: Pair, profile: str) -> Iterator[Row]:
     stream = Stream(f"library/{pair.name}")
 
     def drawn(size: Size) -> Question:
@@ -56,13 +50,10 @@ def _questions(pair: Pair, profile: str) -> Iterator[tuple[str, str, str, Questi
     fault = "Alpha or the bias is indexed within a tile."
     for size in ((259, 1, 2), (1, 259, 2)):
         factors = {name: between(stream, BINARY32, size[:2], -2, 2) for name in ("alpha", "bias")}
-        question = _with(drawn(size), factors, out_format="bfloat16")
+        question = amended(drawn(size), factors, out_format="bfloat16")
         yield f"factors-{size[0]}x{size[1]}", "OP-EPILOGUE OP-ELEMENT", fault, question
 
 
 def cases() -> Iterator[Case]:
     """Paths that a library takes only where an option meets a large shape."""
-    for pair, profile in in_profiles(IN_CLASSES):
-        for name, tested, fault, question in _questions(pair, profile):
-            ids = requirements_for(tested, pair, profile)
-            yield case(f"{name}/{pair.name}/{profile}", ids, fault, question)
+    return for_pairs(IN_CLASSES, _questions)

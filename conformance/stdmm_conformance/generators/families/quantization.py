@@ -8,20 +8,16 @@ import numpy as np
 
 from stdmm.arrays.codes import to_float
 from stdmm.core.encoding import largest
-from stdmm.core.formats import BINARY32, FORMATS, Format
-from stdmm.core.quantization import SCALE_RULES
-from stdmm.core.rounding import MODES
-from stdmm.core.scaling import NVFP4, SCALED_FORMATS, ScaledFormat
+from stdmm.core.formats import BINARY32, Format
+from stdmm.core.scaling import NVFP4, ScaledFormat
 from stdmm.core.values import add
 from stdmm_conformance.generators.boundaries import turning_points
-from stdmm_conformance.generators.build import case, quantize, values
+from stdmm_conformance.generators.build import Row, case, quantize, values
+from stdmm_conformance.generators.first_suite import FORMATS, MODES, SCALE_RULES, SCALED_FORMATS
 from stdmm_conformance.operations.drawing import ordinary, top_exponent
-from stdmm_conformance.operations.question import Question
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.recipes import patterned
-
-Row = tuple[str, str, str, Question]
 
 
 def _neighbours(points: list[float], source: str) -> list[float]:

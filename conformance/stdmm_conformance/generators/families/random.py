@@ -4,18 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stdmm.core.formats import FLOATING_RESULTS
-from stdmm.core.rounding import MODES
 from stdmm_conformance.generators.build import case, values
 from stdmm_conformance.generators.dots import requirements_for
-from stdmm_conformance.generators.pairs import (
-    IN_CLASSES,
-    MIXED,
-    MIXED_MX,
-    PRINCIPAL,
-    Pair,
-    in_profiles,
-)
+from stdmm_conformance.generators.first_suite import FLOATING_RESULTS, MODES
+from stdmm_conformance.generators.pairs import ALL_PAIRS, IN_CLASSES, MIXED, Pair, in_profiles
 from stdmm_conformance.operations.hostile import STYLES, draw
 from stdmm_conformance.operations.question import Kind
 from stdmm_conformance.operations.splitmix import Stream
@@ -55,7 +47,7 @@ def _kinds(
 
 def cases() -> Iterator[Case]:
     """The pairs of the classes get larger matrices."""
-    for pair, profile in in_profiles((*PRINCIPAL, *MIXED_MX, *MIXED)):
+    for pair, profile in in_profiles(ALL_PAIRS):
         stream, blank = Stream(f"random/{pair.name}/{profile}"), np.zeros((1, 1))
         side = 7 if pair in IN_CLASSES else 3
         for name, style, options in _kinds(pair, profile, stream):

@@ -9,18 +9,16 @@ import numpy as np
 
 from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.encoding import encode
-from stdmm.core.formats import BINARY32, E8M0, UE4M3
+from stdmm.core.formats import BINARY32, BINARY64, E8M0, UE4M3
 from stdmm.core.values import finite
-from stdmm_conformance.generators.build import case, packings, values
-from stdmm_conformance.generators.dots import Dot, opposite, questions, requirements_for
-from stdmm_conformance.generators.pairs import MIXED, MIXED_MX, PRINCIPAL, Pair, in_profiles
+from stdmm_conformance.generators.build import Row, amended, packings, values
+from stdmm_conformance.generators.dots import Dot, for_pairs, opposite, questions
+from stdmm_conformance.generators.pairs import ALL_PAIRS, Pair
 from stdmm_conformance.operations.drawing import band, edge_codes, ordinary, special_codes
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.targets.reference import REFERENCE
-
-Row = tuple[str, str, str, Question]
 
 
 def _elements(pair: Pair, side: int, numbers: Any) -> Array:
@@ -176,7 +174,7 @@ def _tensor_scales(pair: Pair, profile: str) -> Iterator[Row]:
             f"{side}_tensor_scale": values(x, BINARY32)
             for side, x in zip(sides, numbers, strict=False)
         }
-        question = replace(plain, inputs={**plain.inputs, **scales})
+        question = amended(plain, scales)
         yield (
             f"tensor-{name}",
             "SCL-TENSOR" + " SCL-SPECIAL" * (name in ("nan", "infinite")),
@@ -186,21 +184,10 @@ def _tensor_scales(pair: Pair, profile: str) -> Iterator[Row]:
         if name in ("odd", "huge"):
             # The bias takes away all but the last bits, which any early rounding changes.
             alpha = odd if name == "odd" else 2.0**-120
-            question = replace(question, attributes={**plain.attributes, "out_format": "binary64"})
-            leading = REFERENCE.answer(
-                replace(question, inputs={**question.inputs, "alpha": values(alpha)})
-            )["d"]
-            extra = {
-                "alpha": values(alpha),
-                "beta": values(-1),
-                "bias": Tensor(leading, question.outputs()["d"][0]),
-            }
-            yield (
-                f"tensor-{name}-bias",
-                "SCL-TENSOR OP-EPILOGUE",
-                fault,
-                replace(question, inputs={**question.inputs, **extra}),
-            )
+            question = amended(question, {"alpha": values(alpha)}, out_format="binary64")
+            leading = Tensor(REFERENCE.answer(question)["d"], BINARY64)
+            question = amended(question, {"beta": values(-1), "bias": leading})
+            yield f"tensor-{name}-bias", "SCL-TENSOR OP-EPILOGUE", fault, question
 
 
 def _questions(pair: Pair, profile: str) -> Iterator[Row]:
@@ -228,8 +215,5 @@ def _questions(pair: Pair, profile: str) -> Iterator[Row]:
 
 def cases() -> Iterator[Case]:
     """Each pair of which at least one operand is block-scaled, and bare packed e2m1."""
-    for pair, profile in in_profiles((*PRINCIPAL, *MIXED_MX, *MIXED)):
-        rows = _questions(pair, profile) if any(pair.scaled) or pair.a == "e2m1" else ()
-        for name, tested, fault, question in rows:
-            ids, smoke = requirements_for(tested, pair, profile), pair.name in ("mxfp4", "nvfp4")
-            yield case(f"{name}/{pair.name}/{profile}", ids, fault, question, smoke)
+    pairs = tuple(pair for pair in ALL_PAIRS if any(pair.scaled) or pair.a == "e2m1")
+    return for_pairs(pairs, _questions, smoke=lambda name, pair: pair.name in ("mxfp4", "nvfp4"))

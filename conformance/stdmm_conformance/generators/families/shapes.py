@@ -1,7 +1,6 @@
 """Paths that a kernel takes only at some shapes: tails, tiles, K = 0 and long K."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,10 +8,10 @@ from stdmm.core.encoding import encode
 from stdmm.core.formats import WIDE
 from stdmm.core.rounding import round_to
 from stdmm.core.values import ZERO, Value, finite, multiply
-from stdmm_conformance.generators.build import case, codes
-from stdmm_conformance.generators.dots import product, requirements_for
+from stdmm_conformance.generators.build import Row, amended, codes
+from stdmm_conformance.generators.dots import for_pairs, product
 from stdmm_conformance.generators.large import Size, between, seeded_product, with_patterns
-from stdmm_conformance.generators.pairs import IN_CLASSES, ONES, PRINCIPAL, Pair, Term, in_profiles
+from stdmm_conformance.generators.pairs import IN_CLASSES, ONES, PRINCIPAL, Pair, Term
 from stdmm_conformance.operations.drawing import band, edge_codes, special_codes
 from stdmm_conformance.operations.question import Question
 from stdmm_conformance.operations.splitmix import Stream
@@ -34,7 +33,7 @@ def _random(pair: Pair, profile: str, size: Size) -> Question:
     level = 0 if pair.formats[0] in WIDE else pair.accumulator.precision
     low = level - 14 if rows * columns > 100 else level - 1
     c = between(stream, pair.accumulator, (rows, columns), low, level + 1)
-    return replace(question, inputs={**question.inputs, "c": c})
+    return amended(question, {"c": c})
 
 
 def _patterned(
@@ -94,7 +93,7 @@ def _empty(pair: Pair, profile: str) -> Iterator[tuple[str, Question]]:
     yield "epilogue", pair.question(np.zeros((2, 0)), np.zeros((3, 0)), profile, **options)
 
 
-def _questions(pair: Pair, profile: str) -> Iterator[tuple[str, str, str, Question]]:
+def _questions(pair: Pair, profile: str) -> Iterator[Row]:
     for name, question in _empty(pair, profile):
         yield (
             f"empty-{name}",
@@ -123,12 +122,10 @@ def _questions(pair: Pair, profile: str) -> Iterator[tuple[str, str, str, Questi
     )
 
 
+def _is_smoke(name: str, pair: Pair) -> bool:
+    return name in ("empty-addend", "tail-3") or (name == "17x9x35" and pair.a == "bfloat16")
+
+
 def cases() -> Iterator[Case]:
     """Large operands are given by a seed or a pattern."""
-    for pair, profile in in_profiles(PRINCIPAL):
-        for name, tested, fault, question in _questions(pair, profile):
-            smoke = name in ("empty-addend", "tail-3") or (
-                name == "17x9x35" and pair.a == "bfloat16"
-            )
-            ids = requirements_for(tested, pair, profile)
-            yield case(f"{name}/{pair.name}/{profile}", ids, fault, question, smoke)
+    return for_pairs(PRINCIPAL, _questions, _is_smoke)

@@ -9,14 +9,7 @@ from stdmm.core.encoding import encode
 from stdmm.core.formats import Format
 from stdmm_conformance.generators.build import case, codes
 from stdmm_conformance.generators.dots import minus, requirements_for
-from stdmm_conformance.generators.pairs import (
-    IN_CLASSES,
-    MIXED,
-    MIXED_MX,
-    PRINCIPAL,
-    Pair,
-    in_profiles,
-)
+from stdmm_conformance.generators.pairs import ALL_PAIRS, IN_CLASSES, MIXED, Pair, in_profiles
 from stdmm_conformance.operations.drawing import edge_codes, special_codes
 from stdmm_conformance.operations.question import Question
 from stdmm_conformance.suite.case import Case
@@ -102,7 +95,7 @@ def _questions(pair: Pair, profile: str) -> Iterator[tuple[str, str, Question]]:
 
 def cases() -> Iterator[Case]:
     """Formats without special values still meet them in c."""
-    for pair, profile in in_profiles((*PRINCIPAL, *MIXED_MX, *MIXED)):
+    for pair, profile in in_profiles(ALL_PAIRS):
         tested = requirements_for(_TESTED, pair, profile)
         for name, fault, question in _questions(pair, profile):
             smoke = name in ("table", "addend") and pair in IN_CLASSES

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from stdmm.core.values import ZERO, finite, floor_log2
 from stdmm_conformance.generators.dots import Dot, constructed, minus, opposite, product
 from stdmm_conformance.generators.pairs import (
+    ALL_PAIRS,
     HALFWAY,
-    MIXED,
-    MIXED_MX,
     ONES,
     POWER,
     PRINCIPAL,
@@ -114,9 +113,8 @@ def _lanes(pair: Pair) -> Iterator[Dot]:
 
 def cases() -> Iterator[Case]:
     """Each construction needs just one bit, or its absence, to survive a cancellation."""
-    every = (*PRINCIPAL, *MIXED_MX, *MIXED)
     fault = "The window is a bit too wide or narrow, or products are not cut toward zero."
-    yield from constructed("edge", _edge, every, "BLK-CUT BLK-EXPONENT", fault)
+    yield from constructed("edge", _edge, ALL_PAIRS, "BLK-CUT BLK-EXPONENT", fault)
     fault = "What is cut from several products adds up to a bit that is kept."
     yield from constructed("crowd", _crowd, PRINCIPAL, "BLK-CUT", fault)
     fault = "The sum is wide, but not wide enough for a deep cancellation."
@@ -128,6 +126,6 @@ def cases() -> Iterator[Case]:
     fault = "The comparison that finds E is wrong in one bit."
     yield from constructed("rivals", _rivals, PRINCIPAL, "BLK-EXPONENT", fault)
     fault = "A window spans two runs that have their own scales, or stops short of its block."
-    yield from constructed("far-lane", _far_lane, every, "BLK-CUT", fault)
+    yield from constructed("far-lane", _far_lane, ALL_PAIRS, "BLK-CUT", fault)
     fault = "One lane is left out of E, or is aligned or negated wrongly."
     yield from constructed("lanes", _lanes, PRINCIPAL, "BLK-EXPONENT BLK-CUT", fault)
