@@ -1,47 +1,29 @@
 """Plausible wrong implementations, by which the suite's strength is measured."""
 
+from dataclasses import replace
 from functools import cache
+from importlib import import_module
 
-from stdmm_conformance.mutants import (
-    accumulators,
-    blind,
-    causal,
-    conversion,
-    devices,
-    epilogue,
-    exact_sums,
-    integers,
-    operands,
-    order,
-    products,
-    projections,
-    quantizers,
-    scales,
-    shapes,
-    windows,
-)
 from stdmm_conformance.mutants.mutant import Mutant
+
+# Where several faults fit a failure equally, a report names them in this order.
+_MODULES = (
+    "operands products windows exact_sums accumulators order integers epilogue projections scales "
+    "shapes conversion quantizers causal devices"
+)
+_BLIND_MODULES = "lanes adder leftovers long_sums library scale_paths converters causal"
+
+
+def _declared(package: str, modules: str) -> list[Mutant]:
+    return [
+        x for name in modules.split() for x in import_module(f"{package}.{name}").wrong.declared
+    ]
 
 
 @cache
 def all_mutants() -> dict[str, Mutant]:
-    """By name."""
-    modules = (
-        operands,
-        products,
-        windows,
-        exact_sums,
-        accumulators,
-        order,
-        integers,
-        epilogue,
-        projections,
-        scales,
-        shapes,
-        conversion,
-        quantizers,
-        causal,
-        devices,
-        blind,
-    )
-    return {mutant.name: mutant for module in modules for mutant in module.mutants()}
+    """Every mutant, by name. Those of the package `blind` have names that begin with `blind-`."""
+    blind = [
+        replace(x, name=f"blind-{x.name}") for x in _declared(f"{__name__}.blind", _BLIND_MODULES)
+    ]
+    return {mutant.name: mutant for mutant in [*_declared(__name__, _MODULES), *blind]}

@@ -6,14 +6,7 @@ from functools import cache, reduce
 from stdmm.core.blocked import cut
 from stdmm.core.formats import Format
 from stdmm.core.rounding import round_unbounded
-from stdmm.core.values import (
-    FINITE,
-    Value,
-    add,
-    finite,
-    floor_log2,
-    total,
-)
+from stdmm.core.values import FINITE, Value, add, finite, floor_log2, total
 
 Values = Sequence[Value]
 

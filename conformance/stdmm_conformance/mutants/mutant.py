@@ -33,8 +33,11 @@ class Mutant:
     fault: str
     """A sentence with no capital or full stop, which reports quote as a cause."""
     requirement: str
-    answer: Callable[[Question], Answer | None]
-    """None where it has no such operation, or its faulty path is not taken."""
+    answer: Callable[..., Answer | None]
+    """Takes a question. None where it has no such operation, or its faulty path is not taken.
+
+    Given the right answer too, it may stop at its first wrong element, and leave the rest right.
+    """
     operation: str = "matmul"
     profiles: tuple[str | None, ...] = BOTH
     formats: tuple[Pair, ...] = PRINCIPAL
@@ -48,11 +51,6 @@ class Mutant:
 def pairs_of(names: Iterable[str]) -> tuple[Pair, ...]:
     """Each named format, with itself."""
     return tuple(Pair(name, name) for name in names)
-
-
-def named(text: str) -> tuple[Pair, ...]:
-    """Pairs from names with spaces between. Two formats that differ are written A*B."""
-    return tuple(Pair(x[0], x[-1]) for x in (word.split("*") for word in text.split()))
 
 
 QUANTIZED = pairs_of(SCALED_FORMATS)

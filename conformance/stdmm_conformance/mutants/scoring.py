@@ -1,9 +1,9 @@
 """Searching the suite for a case that catches each mutant, in each place where it can show."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from stdmm_conformance.mutants import all_mutants
 from stdmm_conformance.mutants.mutant import ANY, UNIT, Mutant
@@ -47,49 +47,53 @@ def _cases_by_place() -> dict[Place, list[Case]]:
     return found
 
 
-def _candidates(mutant: Mutant, place: Place) -> list[Case]:
-    """The cases of the narrowest class that could see the fault, since a claim runs no more."""
+class _Candidate(NamedTuple):
+    case: Case
+    construction: tuple[str, ...]
+    is_heavy: bool
+
+
+@cache
+def _candidates(scope: str, place: Place) -> list[_Candidate]:
+    """The cases of the narrowest class that could see a fault, since a claim runs no more."""
     cases = _cases_by_place()[place]
-    for prefix in () if mutant.scope == ANY else ("unit", "library")[mutant.scope != UNIT :]:
+    for prefix in () if scope == ANY else ("unit", "library")[scope != UNIT :]:
         if inside := [
             x for x in cases if any(c.startswith(prefix) for c in classes_of(x.question))
         ]:
-            return inside
-    return cases
+            cases = inside
+            break
+    return [_Candidate(x, tuple(x.id.split("/")[:2]), _work(x) > 20_000) for x in cases]
 
 
-def _construction(case: Case) -> list[str]:
-    return case.id.split("/")[:2]
-
-
-def _catching(mutant: Mutant, place: Place, proven: list[list[str]]) -> Iterator[Case]:
+def _catch(mutant: Mutant, place: Place, proven: set[tuple[str, ...]]) -> _Candidate | None:
     """What caught it in other formats is tried first, then what cites its requirement."""
 
-    def promise(case: Case) -> tuple[bool, bool, bool]:
-        is_new = _construction(case) not in proven
-        return is_new, _work(case) > 20_000, mutant.requirement not in case.requirements
+    def promise(x: _Candidate) -> tuple[bool, bool, bool]:
+        is_new = x.construction not in proven
+        return is_new, x.is_heavy, mutant.requirement not in x.case.requirements
 
-    for case in sorted(_candidates(mutant, place), key=promise):
-        answer = mutant.answer(case.question)
-        if answer is not None and compare(case.question, case.expected, answer) is not None:
-            yield case
+    for candidate in sorted(_candidates(mutant.scope, place), key=promise):
+        question, expected = candidate.case.question, candidate.case.expected
+        answer = mutant.answer(question, expected)
+        if answer is not None and compare(question, expected, answer) is not None:
+            return candidate
+    return None
 
 
 def score(name: str) -> Score:
     """Where the default level catches the mutant with this name."""
     mutant, result = all_mutants()[name], Score(name, {}, [], {})
-    proven: list[list[str]] = []
+    proven: set[tuple[str, ...]] = set()
     for pair in mutant.formats:
         lacking = [need.what for need in mutant.needs if not need.holds(pair)]
         for profile in mutant.profiles:
             label = f"{pair.name} {profile or ''}".strip()
             if lacking:
                 result.exempt[label] = lacking[0]
-            elif case := next(
-                _catching(mutant, (mutant.operation, profile, pair.a, pair.b), proven), None
-            ):
-                result.caught[label] = case.id
-                proven.append(_construction(case))
+            elif found := _catch(mutant, (mutant.operation, profile, pair.a, pair.b), proven):
+                result.caught[label] = found.case.id
+                proven.add(found.construction)
             else:
                 result.missed.append(label)
     return result

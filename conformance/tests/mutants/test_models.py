@@ -1,10 +1,14 @@
 """The models are right, and a fault declared on one is wrong where its author says."""
 
+import sys
+
 import pytest
 
 from stdmm.core.values import ZERO
-from stdmm_conformance.mutants import all_mutants, blind
+from stdmm_conformance import mutants
+from stdmm_conformance.mutants import all_mutants
 from stdmm_conformance.mutants.blind.witnesses import dot
+from stdmm_conformance.mutants.models.base import Faults
 from stdmm_conformance.mutants.models.causal import Causal
 from stdmm_conformance.mutants.models.converter import Converter, Quantizer
 from stdmm_conformance.mutants.models.product import Product
@@ -13,6 +17,7 @@ from stdmm_conformance.suite.requirements import REQUIREMENTS
 from stdmm_conformance.targets.reference import REFERENCE
 
 MODELS = {model.operation: model for model in (Product, Converter, Quantizer, Causal)}
+BLIND = [mutant for name, mutant in all_mutants().items() if name.startswith("blind-")]
 
 
 @pytest.mark.parametrize("operation", MODELS)
@@ -25,7 +30,7 @@ def test_with_no_step_replaced_the_model_is_right(by_id, operation):
     ] == []
 
 
-@pytest.mark.parametrize("mutant", list(blind.mutants()), ids=lambda mutant: mutant.name)
+@pytest.mark.parametrize("mutant", BLIND, ids=lambda mutant: mutant.name)
 def test_the_fault_alone_makes_its_witness_wrong(mutant):
     question = mutant.witness()
     expected = REFERENCE.answer(question)
@@ -33,10 +38,12 @@ def test_the_fault_alone_makes_its_witness_wrong(mutant):
     assert compare(question, expected, mutant.answer(question)) is not None
 
 
-def test_blind_names_are_distinct_and_requirements_exist():
-    found = list(blind.mutants())
-    assert len({mutant.name for mutant in found}) == len(found) >= 50
-    assert all(REQUIREMENTS[mutant.requirement].testable for mutant in found)
+def test_names_are_distinct_and_requirements_exist():
+    modules = [x for name, x in sys.modules.items() if name.startswith(f"{mutants.__name__}.")]
+    declared = [x for module in modules if hasattr(module, "wrong") for x in module.wrong.declared]
+    assert len(declared) == len(all_mutants())
+    assert len(BLIND) >= 50
+    assert all(REQUIREMENTS[mutant.requirement].testable for mutant in declared)
 
 
 def test_no_mutant_answers_another_operation(by_id):
@@ -48,7 +55,22 @@ def test_no_mutant_answers_another_operation(by_id):
 
 
 def test_a_keyword_replaces_a_step_and_a_misspelt_one_is_refused():
-    mutant = Product.wrong("no-c", "c is dropped", "OP-ADDEND", addend=lambda job, c: ZERO)
+    wrong = Faults(Product)
+    wrong("no-c", "c is dropped", "OP-ADDEND", addend=lambda job, c: ZERO)
+    (mutant,) = wrong.declared
     assert mutant.answer(dot([(1, 1)], c=1)())["d"].tolist() == [[0x3F80_0000]]
     with pytest.raises(TypeError, match="adend"):
-        Product.wrong("no-c", "c is dropped", "OP-ADDEND", adend=lambda job, c: ZERO)
+        wrong("no-c", "c is dropped", "OP-ADDEND", adend=lambda job, c: ZERO)
+
+
+def test_a_function_gives_its_fault_a_name_and_a_sentence():
+    wrong = Faults(Product)
+
+    @wrong.in_blocked.step("addend", "OP-ADDEND")
+    def _no_c(job, c):
+        """c is dropped"""
+        return ZERO
+
+    (mutant,) = wrong.declared
+    assert (mutant.name, mutant.fault, mutant.profiles) == ("no-c", "c is dropped", ("blocked",))
+    assert mutant.answer(dot([(1, 1)], c=1)())["d"].tolist() == [[0x3F80_0000]]

@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+import pytest
+
 from stdmm.devices import catalogue
 from stdmm_conformance.mutants import all_mutants, scoring
 from stdmm_conformance.mutants.mutant import pairs_of
+from stdmm_conformance.running.judge import compare
 
 
 def test_there_are_enough_and_every_device_is_one():
@@ -16,6 +19,18 @@ def test_a_fault_that_cannot_show_is_reported_as_missed(monkeypatch):
     harmless = replace(all_mutants()["window-35"], formats=pairs_of(["e2m1"]), needs=())
     monkeypatch.setitem(all_mutants(), "harmless", harmless)
     assert scoring.score("harmless").missed == ["e2m1 blocked"]
+
+
+@pytest.mark.parametrize("name", ["window-33", "other-kernel-full-tile", "row-wraps-at-16"])
+def test_stopping_at_the_first_wrong_element_changes_no_outcome(by_id, name):
+    mutant, outcomes = all_mutants()[name], set()
+    for id in ("shapes/17x9x35/bfloat16/blocked", "examples/last-bit/blocked"):
+        question, right = by_id[id].question, by_id[id].expected
+        answers = mutant.answer(question), mutant.answer(question, right)
+        whole, stopped = (bool(x and compare(question, right, x)) for x in answers)
+        assert whole == stopped
+        outcomes.add(whole)
+    assert outcomes == {True, False}
 
 
 def test_the_command_prints_the_score(cli):

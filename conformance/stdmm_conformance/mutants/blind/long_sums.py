@@ -1,21 +1,29 @@
 """Faults in the sums that have to be exact: those of `exact`, and those of integers."""
 
 from collections import Counter
-from collections.abc import Iterator
-from functools import partial, reduce
+from functools import reduce
 
 from stdmm.core.formats import BINARY64, INT32
 from stdmm.core.rounding import round_to
 from stdmm.core.values import ZERO, Value, add, finite, floor_log2, is_multiple, multiply, total
+from stdmm_conformance.generators.pairs import named
 from stdmm_conformance.mutants.arithmetic import Values, is_ordinary, wrapped
 from stdmm_conformance.mutants.blind.witnesses import dot
-from stdmm_conformance.mutants.models.product import Line, Product, wrong
-from stdmm_conformance.mutants.mutant import ANY, EXACT, Mutant, named
+from stdmm_conformance.mutants.models.base import Faults
+from stdmm_conformance.mutants.models.product import Line, Product
+from stdmm_conformance.mutants.mutant import ANY, EXACT
 
-_inexact = partial(wrong, requirement="EXA-SUM", profiles=EXACT)
+wrong = Faults(Product)
+_inexact = wrong.where(requirement="EXA-SUM", profiles=EXACT)
 
 
+@_inexact.step(
+    "finite_sum",
+    formats=named("bfloat16 binary16 e4m3 binary32"),
+    witness=dot([(1, 2**-3)] * 256, profile="exact"),
+)
 def _limbs_carry_late(job: Product, products: Values) -> Value:
+    """digits of 24 bits pile up in int32 limbs for 256 products, which is twice too many"""
     base, parts = sum(format.least_exponent for format in job.formats), []
     for start in range(0, len(products), 256):
         limbs = Counter[int]()
@@ -29,12 +37,24 @@ def _limbs_carry_late(job: Product, products: Values) -> Value:
     return total(parts)
 
 
+@_inexact.step(
+    "inner",
+    formats=named("bfloat16 e4m3 binary32 binary64 mxfp4"),
+    witness=dot([(-3, 2**-24)], c=-1, profile="exact"),
+)
 def _magnitude_by_inversion(job: Product, a: Line, b: Line, c: Value) -> Value:
+    """the magnitude of a negative exact sum is taken by inverting its bits, with no carry"""
     x = Product.inner(job, a, b, c)
     return add(x, finite(1, -2400)) if x.negative and job.result != INT32 else x
 
 
+@_inexact.step(
+    "finite_sum",
+    formats=named("bfloat16 binary16 e5m2 binary32 mxfp4"),
+    witness=dot([(1, 1), (1, 1), (2**-52, 1)], c=-2, profile="exact"),
+)
 def _shortcut_forgets_carries(job: Product, products: Values) -> Value:
+    """products that span at most 53 bits are summed in binary64, with no room for carries"""
     terms = list(filter(is_ordinary, products))
     last = max(map(floor_log2, terms), default=0) - 52
     if not all(is_multiple(x, last) for x in terms):
@@ -42,67 +62,40 @@ def _shortcut_forgets_carries(job: Product, products: Values) -> Value:
     return reduce(lambda x, y: round_to(add(x, y), BINARY64), terms, ZERO)
 
 
+@wrong.step(
+    "product",
+    "INT-SUM",
+    formats=named("int8"),
+    witness=dot([(-1, -128)], "int8", out_format="int32"),
+)
 def _sign_moved_to_b(job: Product, a: Value, b: Value) -> Value:
+    """the sign of A is moved onto B in 8 bits, where -128 has no negative"""
     sticks = job.formats[1].name == "int8" and b.significand == 128
     return multiply(a._replace(negative=False) if sticks else a, b)
 
 
+wrong(
+    "one-guard-bit",
+    "saturation to int32 is judged from a sum of 33 bits",
+    "INT-SATURATE",
+    formats=named("uint8"),
+    scope=ANY,
+    witness=dot([(255, 255)] * 33_100, "uint8", c=2**31 - 128, out_format="int32", saturate=True),
+    project=lambda job, x: Product.project(
+        job, finite(wrapped(job.cut(x, 0), 33), 0) if job.result == INT32 else x
+    ),
+)
+
+
+@wrong.step(
+    "finite_sum",
+    "INT-SUM",
+    formats=named("int4 uint4"),
+    witness=dot([(-8, -8)] * 512, "int4", out_format="int32"),
+)
 def _short_integer_lanes(job: Product, products: Values) -> Value:
+    """products of 4-bit integers are summed in int16, and widened only after 512"""
     if not all(format.name.endswith("int4") for format in job.formats):
         return Product.finite_sum(job, products)
     parts = (total(products[k : k + 512]) for k in range(0, len(products), 512))
     return finite(sum(wrapped(job.cut(part, 0), 16) for part in parts), 0)
-
-
-def mutants() -> Iterator[Mutant]:
-    """Each fault."""
-    yield _inexact(
-        "blind-limbs-carry-late",
-        "digits of 24 bits pile up in int32 limbs for 256 products, which is twice too many",
-        formats=named("bfloat16 binary16 e4m3 binary32"),
-        witness=dot([(1, 2**-3)] * 256, profile="exact"),
-        finite_sum=_limbs_carry_late,
-    )
-    yield _inexact(
-        "blind-magnitude-by-inversion",
-        "the magnitude of a negative exact sum is taken by inverting its bits, with no carry",
-        formats=named("bfloat16 e4m3 binary32 binary64 mxfp4"),
-        witness=dot([(-3, 2**-24)], c=-1, profile="exact"),
-        inner=_magnitude_by_inversion,
-    )
-    yield _inexact(
-        "blind-shortcut-forgets-carries",
-        "products that span at most 53 bits are summed in binary64, with no room for carries",
-        formats=named("bfloat16 binary16 e5m2 binary32 mxfp4"),
-        witness=dot([(1, 1), (1, 1), (2**-52, 1)], c=-2, profile="exact"),
-        finite_sum=_shortcut_forgets_carries,
-    )
-    yield wrong(
-        "blind-sign-moved-to-b",
-        "the sign of A is moved onto B in 8 bits, where -128 has no negative",
-        "INT-SUM",
-        formats=named("int8"),
-        witness=dot([(-1, -128)], "int8", out_format="int32"),
-        product=_sign_moved_to_b,
-    )
-    yield wrong(
-        "blind-one-guard-bit",
-        "saturation to int32 is judged from a sum of 33 bits",
-        "INT-SATURATE",
-        formats=named("uint8"),
-        scope=ANY,
-        witness=dot(
-            [(255, 255)] * 33_100, "uint8", c=2**31 - 128, out_format="int32", saturate=True
-        ),
-        project=lambda job, x: Product.project(
-            job, finite(wrapped(job.cut(x, 0), 33), 0) if job.result == INT32 else x
-        ),
-    )
-    yield wrong(
-        "blind-short-integer-lanes",
-        "products of 4-bit integers are summed in int16, and widened only after 512",
-        "INT-SUM",
-        formats=named("int4 uint4"),
-        witness=dot([(-8, -8)] * 512, "int4", out_format="int32"),
-        finite_sum=_short_integer_lanes,
-    )

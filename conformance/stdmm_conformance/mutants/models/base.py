@@ -1,14 +1,18 @@
 """How a fault is declared: as a model of an operation, with some of its steps replaced."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar
 
 from stdmm.arrays.codes import Array
 from stdmm.core.values import Value
-from stdmm_conformance.mutants.mutant import Mutant
+from stdmm_conformance.generators.build import amended
+from stdmm_conformance.mutants.mutant import BLOCKED, Mutant
 from stdmm_conformance.operations.question import Answer, Question
+
+Step = Callable[..., Any]
 
 
 class Model:
@@ -17,6 +21,9 @@ class Model:
     operation: ClassVar[str]
     kept: Any = None
     """Whatever a fault carries from one step to a later one."""
+
+    right: Answer | None = None
+    """The right answer, from a caller that only asks whether this run differs from it."""
 
     def __init__(self, question: Question) -> None:
         self.question = self.read(question)
@@ -31,30 +38,61 @@ class Model:
         """The codes of each output. A fault may give None where its path is not taken."""
         raise NotImplementedError
 
-    @classmethod
-    def wrong(cls, name: str, fault: str, requirement: str, **changes: Any) -> Mutant:
+
+class Faults:
+    """The faults that one module declares, with the keywords that they have in common."""
+
+    def __init__(self, model: type[Model], **usual: Any) -> None:
+        self.usual: dict[str, Any] = {"model": model, **usual}
+        self.declared: list[Mutant] = []
+
+    def where(self, **usual: Any) -> "Faults":
+        """A way to add to the same list, with more keywords in common."""
+        group = copy(self)
+        group.usual = self.usual | usual
+        return group
+
+    @property
+    def in_blocked(self) -> "Faults":
+        """For faults that only the profile `blocked` can show."""
+        return self.where(profiles=BLOCKED)
+
+    def __call__(self, name: str, fault: str, requirement: str = "", **changes: Any) -> None:
         """Declare a fault. Each keyword replaces a step, or else sets a field of `Mutant`.
 
         A replacement is given the run, and then the step's arguments. It can call the right step
         through the class:
 
-            Product.wrong(
-                "addend-halved",
-                "c is halved",
-                "OP-ADDEND",
-                addend=lambda job, c: shifted(Product.addend(job, c), -1),
-            )
+            wrong("no-c", "c is lost", "OP-ADDEND", addend=lambda job, c: Product.addend(job, ZERO))
         """
-        steps = [key for key in changes if callable(getattr(cls, key, None))]
-        faulty = type(name, (cls,), {key: _method(changes.pop(key)) for key in steps})
+        fields = self.usual | changes
+        fields["requirement"] = requirement or fields["requirement"]
+        model = fields.pop("model")
+        steps = [key for key in fields if callable(getattr(model, key, None))]
+        faulty = type(name, (model,), {key: _method(fields.pop(key)) for key in steps})
 
-        def answer(question: Question) -> Answer | None:
-            return faulty(question).answer() if question.operation == cls.operation else None
+        def answer(question: Question, right: Answer | None = None) -> Answer | None:
+            if question.operation != model.operation:
+                return None
+            job = faulty(question)
+            job.right = right
+            return job.answer()
 
-        return Mutant(name, fault, requirement, answer, cls.operation, **changes)
+        self.declared.append(
+            Mutant(name, fault, answer=answer, operation=model.operation, **fields)
+        )
+
+    def step(self, step: str, requirement: str = "", **changes: Any) -> Callable[[Step], None]:
+        """Declare a function that replaces `step`. Its name and docstring are the fault's."""
+
+        def declare(function: Step) -> None:
+            name = function.__name__.strip("_").replace("_", "-")
+            self(name, function.__doc__ or name, requirement, **{step: function}, **changes)
+
+        return declare
 
 
-def _method(step: Callable[..., Any]) -> Callable[..., Any]:
+def _method(step: Step) -> Step:
     """Python passes `self` to a function, but not to a `partial`."""
     return lambda *arguments: step(*arguments)
 
@@ -67,16 +105,14 @@ def decoded(codes: Array, value: Callable[[int], Value]) -> list[list[Value]]:
 
 def with_attributes(**attributes: Any) -> Callable[[Model, Question], Question]:
     """A `read` step that takes other attributes."""
-    return lambda job, question: replace(question, attributes={**question.attributes, **attributes})
+    return lambda job, question: amended(question, {}, **attributes)
 
 
 def with_codes(question: Question, name: str, change: Callable[[Any], Any]) -> Question:
     """The question with one input's codes changed, if it has that input."""
     if name not in question.inputs:
         return question
-    tensor = question.inputs[name]
-    changed = replace(tensor, codes=change(tensor.codes.copy()))
-    return replace(question, inputs={**question.inputs, name: changed})
+    return question.with_codes(**{name: change(question.inputs[name].codes.copy())})
 
 
 def changing(name: str, change: Callable[[Any], Any]) -> Callable[[Model, Question], Question]:

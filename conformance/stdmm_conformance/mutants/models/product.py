@@ -1,7 +1,6 @@
 """The matrix product, in steps."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -17,7 +16,6 @@ from stdmm.core.scaling import scaled_format_named
 from stdmm.core.values import FINITE, ONE, ZERO, Value, add, finite, is_zero, multiply, total
 from stdmm_conformance.mutants.arithmetic import Values, is_ordinary
 from stdmm_conformance.mutants.models.base import Model, decoded
-from stdmm_conformance.mutants.mutant import BLOCKED
 from stdmm_conformance.operations.question import Answer, Question
 
 _ENDLESS = 1 << 30
@@ -47,7 +45,8 @@ class Product(Model):
 
     def answer(self) -> Answer | None:
         """Every element."""
-        d = np.zeros((self.rows, self.columns), code_dtype(self.result))
+        shape = self.rows, self.columns
+        d = self.right["d"].copy() if self.right else np.zeros(shape, code_dtype(self.result))
         rows, columns = self.lines("a"), self.lines("b")
         scales = [as_scale(self.entry(f"{side}_tensor_scale", ONE)) for side in "ab"]
         for self.row, self.column in np.ndindex(d.shape):
@@ -57,6 +56,8 @@ class Product(Model):
             bias = self.entry("bias", ZERO) if "bias" in self.inputs else None
             y = self.epilogue(x, alpha, self.entry("beta", ONE), bias)
             d[self.row, self.column] = self.project(self.final(y))
+            if self.right and d[self.row, self.column] != self.right["d"][self.row, self.column]:
+                break
         return {"d": d}
 
     def lines(self, side: str) -> list[Line]:
@@ -256,7 +257,3 @@ class Product(Model):
     def saturates(self, y: Value) -> bool:
         """Whether a floating result saturates."""
         return bool(self.setting("saturate"))
-
-
-wrong = Product.wrong
-wrong_in_blocked = partial(wrong, profiles=BLOCKED)
