@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import secrets
 import shutil
 import sys
@@ -28,7 +27,7 @@ def decode_text(data: bytes, source: str, errors: str = "strict") -> str:
         raise InputError(
             f"{source} is not UTF-8 text (at byte {error.start}): save it as UTF-8"
         ) from None
-    return re.sub(r"\r\n?", "\n", text)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _descriptor(path: Path) -> int | None:

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from stdmm import InputError
+from stdmm_conformance.cli._text_options import Cells, Separator, Shape, Skip
 
 
 def _tensor(flag: str, text: str) -> Any:
@@ -64,6 +65,14 @@ class Product:
     engine: Annotated[
         str, typer.Option(metavar="NAME", help="auto or reference. Both give the same bits.")
     ] = "auto"
+    a_scales: Annotated[
+        str | None, _tensor("--a-scales", "Factors for A as it is stored: one a block or tile.")
+    ] = None
+    b_scales: Annotated[str | None, _tensor("--b-scales", "B's, likewise.")] = None
+    separator: Separator = None
+    cells: Cells = None
+    skip: Skip = None
+    shape: Shape = None
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from stdmm_conformance.cli._text_options import Cells, Separator, Shape, Skip
 from stdmm_conformance.cli.mismatch import Html, Json
 
 
@@ -20,15 +21,23 @@ def command(
     ] = None,
     json: Json = None,
     html: Html = None,
+    separator: Separator = None,
+    cells: Cells = None,
+    skip: Skip = None,
+    shape: Shape = None,
 ) -> None:
     """Give the metrics of `stdmm mismatch` for tensors saved on real machines.
 
     Tensors are paired by name. The names logits, tokens, experts, scores and answers have a
     meaning. It exits 0 if all bits are equal, and 1 if any differ.
     """
+    from stdmm_conformance.files.tensors import text_files
+    from stdmm_conformance.files.tensors.hints import hints_for
     from stdmm_conformance.studies.mismatch import publishing, saved
 
     publishing.check_destinations(json, html)
-    found, equal = saved.compare(reference, target, not tensor, format)
+    typed = {"separator": separator, "cells": cells, "skip": skip, "shape": shape}
+    hints = hints_for(text_files((reference, target)), typed)
+    found, equal = saved.compare(reference, target, not tensor, format, hints)
     publishing.publish(found, json, html)
     raise typer.Exit(0 if equal else 1)

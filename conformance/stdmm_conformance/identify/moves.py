@@ -109,7 +109,7 @@ def edges(rule: Instruction, nans: Iterable[str]) -> Iterator[Family]:
     yield _together("operand_subnormals", FLUSHES)
     yield _crossed(addend_subnormals=FLUSHES, underflow=UNDERFLOWS)
     yield _crossed(overflow=("infinity", "ieee"), product_overflow=(False, True))
-    yield _crossed(zero=("ieee", "positive"), chain_start=("+0", "-0"))
+    yield _crossed(zero=("ieee", "positive", "positive-sum"), chain_start=("+0", "-0"))
     yield _crossed(exponent=("encoded", "value", "product"), widen=(None, "binary16", "binary32"))
     if (rule.alignment_bits, rule.addend_bits) != (None, None):
         floors = range(rule.format.emin - 16, rule.format.emin + 3)

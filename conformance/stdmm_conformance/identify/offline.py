@@ -48,17 +48,20 @@ class Standing(NamedTuple):
 
 
 def _factor(x: Array, scales: Array | None, side: Side | None, name: str) -> Factor:
-    """`x` has K last."""
+    """Codes are read as they are stored, so that a message gives the user's index. K goes last."""
+    k_axis = -1 if name == "a" else -2
     encoded = read(x, name, side and side.format, "--format")
+    elements = np.moveaxis(encoded.codes, k_axis, -1)
     if side is None or side.scaled is None:
         if scales is not None:
             raise InputError(f"{name} has scales: name its block-scaled format with --format")
-        return Factor(encoded.codes, encoded.format)
-    shape = (*x.shape[:-1], side.scaled.scale_count(x.shape[-1]))
-    if scales is None or scales.shape != shape:
+        return Factor(elements, encoded.format)
+    shape = list(x.shape)
+    shape[k_axis] = side.scaled.scale_count(shape[k_axis])
+    if scales is None or list(scales.shape) != shape:
         raise InputError(f"{side.name} needs {name}_scales, with a scale for each block: add them")
     codes = read(scales, f"{name}_scales", side.scaled.scale).codes
-    return Factor(encoded.codes, side.format, side.scaled, codes)
+    return Factor(elements, side.format, side.scaled, np.moveaxis(codes, k_axis, -1))
 
 
 def _result(x: Array, name: str, accumulator: Format) -> Encoded:
@@ -80,9 +83,8 @@ def _from_tensors(
     if min(x.ndim for name, x in tensors.items() if name != "c") < 2 or not tensors["a"].size:
         raise InputError("a, b and d must be matrices, or batches of them, and not empty")
     named = None if formats is None else Setting.named(formats)
-    b_scales = tensors["b_scales"].mT if "b_scales" in tensors else None
     a = _factor(tensors["a"], tensors.get("a_scales"), named.a if named else None, "a")
-    b = _factor(tensors["b"].mT, b_scales, named.b if named else None, "b")
+    b = _factor(tensors["b"], tensors.get("b_scales"), named.b if named else None, "b")
     shape = read_factors(a.codes, b.codes.mT, a.format.name, b.format.name).shape
     setting = Setting.named(formats or f"{a.format.name},{b.format.name}", accumulator)
     d = _result(tensors["d"], "d", setting.accumulator)

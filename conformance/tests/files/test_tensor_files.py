@@ -180,7 +180,7 @@ def test_csv_as_people_save_it(tmp_path, content):
         ("1,,2\n", "line 1, column 2 is ''"),
         ("1,234;5\n", "'1,234'"),
         ("x,2\n3,4\n", "line 1, column 1 is 'x'"),
-        (",a,b\n0,1,2\n", "line 1, column 1"),
+        (",5,6\n0,1,2\n", "line 1, column 1"),
         ("NA\n1\n", "'NA'"),
         ("c000,bf80\n4000,4040\n", "'c000'"),
         ("#N/A,1\n2,3\n", "#N/A"),

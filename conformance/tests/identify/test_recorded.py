@@ -68,3 +68,11 @@ def test_bad_files_are_explained(cli, tmp_path, change, message):
     result = cli("identify", "--from", tmp_path / "x.npz")
     assert result.status == 2
     assert message in result.err
+
+
+def test_an_error_gives_the_index_in_the_users_own_b(cli, tmp_path):
+    b = np.float32([[1, 2049, 2051]])
+    np.savez(tmp_path / "x.npz", a=np.float32([[1]]), b=b, d=b)
+    assert (
+        "b[0, 1] is 2049" in cli("identify", "--from", tmp_path / "x.npz", "--format", "tf32").err
+    )

@@ -171,7 +171,7 @@ def test_joined_flat_files_and_verilog_comments(check):
         ("memh", "3 0", "upgrade stdmm"),
         ("memh", "1 abc", "STDMM_STAMP"),
         ("memh", "{head} @9", "skips words"),
-        ("memh", "{head} 0 0 0", "status"),
+        ("memh", "{head} 0 0 0 1", "status"),
         ("safetensors", "stdmm 1\n", "not safetensors"),
     ],
 )
@@ -218,6 +218,18 @@ def test_an_index_has_to_fit_its_suite(cli, tmp_path):
     ):
         (tmp_path / "index.json").write_text(json.dumps(index | change))
         assert message in cli("check", tmp_path, results, "--suite", SUITE).err
+
+
+@pytest.mark.parametrize("word", ["0000000000000000", "xxxxxxxxxxxxxxxx"])
+@pytest.mark.parametrize("count", [1, 2, 40])
+def test_the_unused_tail_of_a_dumped_memory_is_skipped(check, word, count):
+    head, lines = split("memh")
+    tail = "// 0x00000010\n" + f"{word}\n" * count
+    done = check("memh", head + "".join(lines) + tail)
+    assert (done.status, done.out) == (0, check("memh", head + "".join(lines)).out)
+    assert f"skipped a tail of {count} unused words" in done.err
+    assert check("memh", head + "".join(lines[:-1]) + tail).status == 2
+    assert check("memh", head + tail + "".join(lines[1:])).status == 2
 
 
 def test_a_report_never_replaces_the_results(cli, tmp_path):

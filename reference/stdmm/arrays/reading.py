@@ -1,5 +1,7 @@
 """Reading users' arrays as codes, without ever rounding."""
 
+import sys
+from collections import deque
 from numbers import Number
 from typing import Any
 
@@ -11,6 +13,7 @@ from stdmm.core.errors import InputError
 from stdmm.core.formats import BINARY64, E8M0, INT4, INTEGERS, Format, format_named
 
 _FORMAT_OF_DTYPE: dict[Any, Format] = {dtype: format for format, dtype in DTYPES.items()}
+_MAX_AXES = 64
 
 
 def resolve_format(format: Any, argument: str) -> Format:
@@ -33,10 +36,40 @@ def first_offender(mask: Array, name: str) -> tuple[tuple[int, ...], str]:
     return index, f"{name}[{', '.join(map(str, index))}]" if index else name
 
 
-def as_array(x: Any, name: str) -> Array:
-    """A native-order array with exactly the values of x."""
+def _from_torch(x: Any, name: str) -> Array:
+    """The tensor's values. NumPy lacks the small floats, so those cross as bits."""
+    torch = sys.modules["torch"]
+    small = getattr(ml_dtypes, str(x.dtype).removeprefix("torch."), None)
+    try:
+        if small is None:
+            return np.asarray(x.numpy(force=True))
+        bits = x.detach().resolve_neg().view(torch.int16 if x.itemsize == 2 else torch.uint8)
+        return np.asarray(bits.numpy(force=True)).view(small)
+    except (TypeError, RuntimeError) as error:
+        raise InputError(
+            f"{name} is a tensor of {x.dtype} that cannot be read ({error}): give a plain, dense "
+            "tensor, and packed elements as .view(torch.uint8)"
+        ) from None
+
+
+def _unwrapped(x: Any, name: str, depth: int = 0) -> Any:
+    """x with an array for each PyTorch tensor in it. NumPy would silently drop a mask."""
+    # Whoever holds a tensor has imported PyTorch, so this module need not.
+    tensor = getattr(sys.modules.get("torch"), "Tensor", ())
     if isinstance(x, np.ma.MaskedArray):
         raise InputError(f"{name} is a masked array: fill it first, with {name}.filled(0)")
+    if isinstance(x, tensor):
+        return _from_torch(x, name)
+    if not isinstance(x, list | tuple | deque) or set(map(type, x)) <= {int, float}:
+        return x
+    if depth > _MAX_AXES:
+        raise InputError(f"{name:.20} is nested too deeply: give a rectangular array of numbers")
+    return [_unwrapped(part, f"{name}[{i}]", depth + 1) for i, part in enumerate(x)]
+
+
+def as_array(x: Any, name: str) -> Array:
+    """A native-order array with exactly the values of x."""
+    x = _unwrapped(x, name)
     try:
         array = np.asarray(x)
     except (TypeError, ValueError, RuntimeError, OverflowError) as error:

@@ -67,6 +67,8 @@ def round_sum(
 ) -> Value:
     """A finite sum, rounded into the accumulator. Its terms give the sign of an exact zero."""
     if x.significand == 0:
+        if rule.zero != "ieee":
+            return ZERO
         signs = [term.negative for term in terms]
         rounded = Value(FINITE, any(signs) if mode == "rdn" else all(signs), 0, 0)
     else:

@@ -123,7 +123,9 @@ class Instruction:
         ("gradual", "flush-before", "flush-after", "flush-subnormal"),
         "Which small results become zero.",
     )
-    zero: str = parameter("ieee", ("ieee", "positive"), "The sign of a zero result.")
+    zero: str = parameter(
+        "ieee", ("ieee", "positive", "positive-sum"), "The sign of a zero result."
+    )
     nan: str | None = parameter(
         None,
         {"type": "string", "pattern": f"^{_HEX}$"},

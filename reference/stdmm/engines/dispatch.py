@@ -12,6 +12,7 @@ from stdmm.arrays.codes import Array, Encoded, RoundingPlan
 from stdmm.core.formats import Format
 from stdmm.core.scaling import ScaledFormat
 from stdmm.engines import reference
+from stdmm.engines.forking import unforked
 from stdmm.engines.problem import Problem
 
 ENGINES = ("auto", "reference")
@@ -70,10 +71,11 @@ def matmul(problem: Problem, engine: str) -> Array:
     """The codes of a product."""
     seconds = prod(problem.shape) * (_RESULT + problem.length * _PRODUCT)
     if _goes_fast(engine, seconds):
-        from stdmm.engines.cpu import products
+        with unforked():
+            from stdmm.engines.cpu import products
 
-        if (codes := products.matmul(problem)) is not None:
-            return codes
+            if (codes := products.matmul(problem)) is not None:
+                return codes
         _warn_if_slow(seconds, "the fast ones do not cover this model or length")
     return reference.matmul(problem)
 
@@ -84,9 +86,10 @@ def convert(
     """The codes of the source's values, each rounded into the format."""
     if not _goes_fast(engine, source.codes.size * _RESULT):
         return reference.convert(source, format, plan, saturate)
-    from stdmm.engines.cpu import conversion
+    with unforked():
+        from stdmm.engines.cpu import conversion
 
-    return conversion.convert(source, format, plan, saturate)
+        return conversion.convert(source, format, plan, saturate)
 
 
 def quantize(
@@ -100,6 +103,7 @@ def quantize(
     """The element codes and the scale codes, with blocks along the last axis."""
     if not _goes_fast(engine, source.codes.size * 2 * _RESULT):
         return reference.quantize(source, scaled, rule, plan, g_code)
-    from stdmm.engines.cpu import quantization
+    with unforked():
+        from stdmm.engines.cpu import quantization
 
-    return quantization.quantize(source, scaled, rule, plan, g_code)
+        return quantization.quantize(source, scaled, rule, plan, g_code)

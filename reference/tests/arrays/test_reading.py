@@ -4,6 +4,7 @@ import naive
 import numpy as np
 import pytest
 
+import stdmm
 from stdmm import InputError
 from stdmm.arrays.codes import Encoded, code_dtype
 from stdmm.arrays.reading import exactly
@@ -34,3 +35,31 @@ def test_every_value_finds_its_code_and_its_neighbours_are_refused(name):
     for number in unheld:
         with pytest.raises(InputError, match="cannot hold"):
             in_format([number], format)
+
+
+MASKED = np.ma.array([1.0, 2.0], mask=[False, True])
+
+
+@pytest.mark.parametrize(
+    ("a", "where"),
+    [([MASKED], r"a\[0\]"), (([np.ones(2), MASKED],), r"a\[0\]\[1\]"), (list(MASKED), r"a\[1\]")],
+)
+def test_a_mask_is_refused_at_any_depth(a, where):
+    with pytest.raises(InputError, match=f"{where} is a masked array"):
+        stdmm.matmul(a, np.ones(2))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float8_e4m3fn", "float8_e5m2fnuz"])
+def test_pytorch_tensors_and_parameters_are_read(dtype):
+    torch = pytest.importorskip("torch")
+    values = [[1.5, -2.0], [0.5, 4.0]]
+    x = torch.tensor(values).to(getattr(torch, dtype))
+    for given in (x, torch.nn.Parameter(x), list(x)):
+        assert stdmm.matmul(given, x.T, alpha=x[1, 0]).tolist() == [
+            [3.125, -3.625],
+            [-3.625, 8.125],
+        ]
+        assert stdmm.quantize(given, "mxfp8-e4m3").dequantize().tolist() == values
+        assert stdmm.convert(given, "binary16").tolist() == values
+    with pytest.raises(InputError, match="dense"):
+        stdmm.convert(torch.ones(2).to_sparse(), "binary16")

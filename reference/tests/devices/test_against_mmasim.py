@@ -177,7 +177,7 @@ def documented(row, c, ours, theirs):
         return allowed | ((ours == format.sign_mask) & (theirs == 0))
     if "fnuz" in row.a:
         allowed |= ~np.isfinite(c) & ~np.isfinite(x)
-    return allowed | ((ours == 0) & (theirs == format.sign_mask))
+    return allowed
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: "-".join((*row[:4], row.architecture)))

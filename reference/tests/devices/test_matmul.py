@@ -6,6 +6,7 @@ import pytest
 
 import stdmm
 from stdmm.core.errors import UnsupportedError
+from stdmm.engines.dispatch import always_fast
 
 
 @pytest.fixture(params=["reference", "auto"])
@@ -118,3 +119,14 @@ def test_batches_broadcast():
     a, b = np.arange(12, dtype=np.float16).reshape(2, 2, 3), np.ones((3, 4), np.float16)
     d = stdmm.matmul(a, b, np.float32([1, 2, 3, 4]), arithmetic=stdmm.load_model("a100"))
     assert d.tolist() == (a @ b + [1, 2, 3, 4]).tolist()
+
+
+@pytest.mark.parametrize("engine", ["reference", "auto"])
+def test_cdna3_keeps_the_sign_of_an_underflow_but_not_of_a_zero_sum(engine):
+    """As MMA-Sim and AMD's emulator give it. The product is in the instruction's last block."""
+    a, b = np.zeros((1, 16), ml_dtypes.bfloat16), np.full((16, 3), -0.0, ml_dtypes.bfloat16)
+    a[0, -1], b[-1, :2] = 2.0**-76, (-(2.0**-76), 2.0**-76)
+    with always_fast():
+        d = stdmm.matmul(a, b, np.float32(-0.0), arithmetic="amd-cdna3", engine=engine)
+        lone = stdmm.matmul(a[:, -1:], b[-1:], arithmetic="amd-cdna3", engine=engine)
+    assert d.view(np.uint32).tolist() == lone.view(np.uint32).tolist() == [[0x80000000, 0, 0]]

@@ -120,3 +120,36 @@ def test_inputs_are_read_alike_in_a_mode_that_flushes_subnormals():
     finally:
         torch.set_flush_denormal(False)
     assert (d.item(), values.item()) == (held, 6 * 2.0**-149)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_while_a_thread_compiles_can_compute():
+    code = """
+import os, signal, threading, time, numpy as np, stdmm
+from stdmm.engines.cpu import routines
+x, compiling = np.ones((64, 64), "float16"), threading.Event()
+parse = routines.binding.parse_assembly
+def slowly(*arguments):
+    if not compiling.is_set():
+        compiling.set(), time.sleep(0.3)
+    return parse(*arguments)
+routines.binding.parse_assembly = slowly
+threading.Thread(target=stdmm.matmul, args=(x, x), kwargs={"arithmetic": "h100"}).start()
+assert compiling.wait(100)
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(int(stdmm.matmul(x, x, arithmetic="v100")[0, 0]))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run(code).stdout == "64\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+def test_a_cache_that_cannot_grow_does_not_stop_the_result(tmp_path):
+    code = """
+import resource, numpy, stdmm
+resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+print(stdmm.convert(numpy.full(10**6, 17.5), "e4m3")[-1])
+"""
+    assert run(code, NUMBA_CACHE_DIR=str(tmp_path), PYTHONDONTWRITEBYTECODE="1").stdout == "18\n"
+    assert not list(tmp_path.rglob("*.nbc"))

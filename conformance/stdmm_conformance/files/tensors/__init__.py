@@ -6,7 +6,7 @@ names the file, and every write is atomic.
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,10 +21,11 @@ from stdmm.core.formats import Format
 from stdmm.files import write_atomically
 from stdmm_conformance.files.outputs import check_outputs, reading_back
 from stdmm_conformance.files.tensors import npy, safetensors_file, text
+from stdmm_conformance.files.tensors.hints import Hints
 
 Source = str | os.PathLike[str]
 
-_TEXT = (".csv", ".tsv", ".txt")
+_TEXT = (".csv", ".tsv", ".txt", *text.MEMORY_IMAGES)
 _CONTAINERS = {".npz": npy.read_npz, ".safetensors": safetensors_file.read_safetensors}
 _NAMED = re.compile(r"(.+?\.(?:npz|safetensors)):(.*)", re.IGNORECASE | re.DOTALL)
 _DEFAULT_NAME = "d"
@@ -89,13 +90,36 @@ def is_text(source: Source) -> bool:
     return text.is_inline(os.fspath(source)) or Path(source).suffix.lower() in _TEXT
 
 
-def read_tensor(source: Source, format: Any = None, option: str = "format") -> Array | BlockScaled:
+def text_files(sources: Iterable[str | None]) -> list[str]:
+    """Those of the sources that are text files."""
+    return [x for x in sources if x and is_text(x) and not text.is_inline(x)]
+
+
+def neighbours(source: str) -> tuple[Path, str, list[str]] | None:
+    """For FILE:NAME, the file, the name, and the names of all its tensors. None is read."""
+    if not _NAMED.fullmatch(source):
+        return None
+    path, kind, name = _locate(source)
+    found: list[str] = []
+
+    def note(names: list[str]) -> list[str]:
+        found.extend(names)
+        return []
+
+    _CONTAINERS[kind](path, note)
+    return path, name or "", found
+
+
+def read_tensor(
+    source: Source, format: Any = None, option: str = "format", hints: Hints | None = None
+) -> Array | BlockScaled:
     """One tensor, in the dtype that `stdmm.convert` gives for its format. It may be read-only.
 
     Args:
         format: a name. Text is rounded into it; raw and unsigned elements are its encodings; other
             values must fit it exactly. Without it, text must be exact in binary64.
         option: what messages call the way to name the format, such as "--a-format".
+        hints: how a text file is laid out.
     """
     with _blaming("read", source):
         inline = text.is_inline(os.fspath(source))
@@ -107,6 +131,8 @@ def read_tensor(source: Source, format: Any = None, option: str = "format") -> A
             named = None if format is None else resolve_format(format, option)
             if inline:
                 return text.read_inline(os.fspath(source), named, option)
+            if kind in _TEXT:
+                return text.read_text_matrix(path, named, option, hints or Hints())
             return _read_plain(path, kind, name, named, option)
     return BlockScaled.load(path)
 
@@ -114,8 +140,6 @@ def read_tensor(source: Source, format: Any = None, option: str = "format") -> A
 def _read_plain(
     path: Path, kind: str, name: str | None, format: Format | None, option: str
 ) -> Array:
-    if kind in _TEXT:
-        return text.to_matrix(text.csv_rows(path), format, option)
     if kind == ".npy":
         return _in_format(npy.read_npy(path), format, option)
     (array,) = _CONTAINERS[kind](path, lambda names: _pick(names, name)).values()
@@ -151,6 +175,9 @@ def check_destination(destination: Source) -> None:
     """Refuse a file that is no fit output, is of unknown kind, or has other tensors to lose."""
     with _blaming("write", destination):
         path, kind, name = _locate(destination)
+
+        if kind in text.MEMORY_IMAGES:
+            raise InputError("memory images are only read: write .csv, .npy or .safetensors")
 
         def refuse_others(names: list[str]) -> list[str]:
             if others := [other for other in names if other != (name or _DEFAULT_NAME)]:

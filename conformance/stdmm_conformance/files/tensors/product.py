@@ -1,5 +1,6 @@
 """Reading the tensors of one product, from the options of `stdmm matmul`."""
 
+import shlex
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,14 +8,56 @@ from stdmm import BlockScaled, InputError, matmul
 from stdmm.arrays.codes import DTYPES
 from stdmm.arrays.factors import read_factors
 from stdmm.arrays.reading import read, resolve_format
-from stdmm_conformance.files.tensors import is_text, read_tensor
+from stdmm.core.scaling import SCALED_FORMATS, scaled_format_named
+from stdmm_conformance.files.tensors import is_text, neighbours, read_tensor, text_files
+from stdmm_conformance.files.tensors.hints import hints_for, tell
 from stdmm_conformance.files.tensors.limits import checked_shape
+from stdmm_conformance.files.tensors.scales import scale_names, with_scales
 
 Options = Mapping[str, Any]
 
+_TENSORS = ("a", "b", "c", "alpha", "beta", "bias", "a_scales", "b_scales")
 
-def _read(typed: Options, name: str) -> Any:
-    return read_tensor(typed[name], typed[f"{name}_format"], f"--{name}-format")
+
+def _read(typed: Options, name: str, format: Any) -> Any:
+    return read_tensor(typed[name], format, f"--{name}-format", typed["hints"].get(typed[name]))
+
+
+def _warn_of_scales(typed: Options, name: str) -> None:
+    if (found := neighbours(typed[name])) is None:
+        return
+    path, own, names = found
+    given = [neighbours(typed[x] or "") for x in (f"{name}_scales", "alpha")]
+    for unused in scale_names(own, names):
+        if unused not in [x[1] for x in given if x]:
+            flag = "--alpha" if unused.endswith("_2") else f"--{name}-scales"
+            fix = f"pass {flag} {shlex.quote(f'{path}:{unused}')}"
+            if unused.endswith("global_scale"):
+                fix = "if it divides, pass its reciprocal as --alpha"
+            tell(path, f"{unused!r} seems to scale {own!r}, and is not applied: {fix}", True)
+
+
+def _scaled(typed: Options, name: str) -> BlockScaled:
+    """The operand with its scales. Its format may be that of the elements, or of the whole."""
+    format, option, source = typed[f"{name}_format"], f"--{name}-format", typed[f"{name}_scales"]
+    named = None
+    if format is not None and (format.strip().lower() in SCALED_FORMATS or format.count("-") > 1):
+        named = scaled_format_named(format)
+    element = named.element if named else format and resolve_format(format, option)
+    elements = _read(typed, name, element and element.name)
+    # Text carries no format of its own.
+    scale = named.scale.name if named else "binary32" if is_text(source) else None
+    scales = read_tensor(source, scale, option, typed["hints"].get(source))
+    if isinstance(elements, BlockScaled) or isinstance(scales, BlockScaled) or not elements.ndim:
+        raise InputError(f"--{name}-scales needs plain elements and scales: leave it out")
+    axis = -1 if (name == "a") != typed[f"transpose_{name}"] else -2
+    try:
+        operand, tile = with_scales(read(elements, name, element), scales, axis, named)
+    except InputError as error:
+        raise InputError(f"--{name}-scales: {error}") from None
+    covered = " by ".join(map(str, tile))
+    tell(source, f"each scale multiplies {covered} elements of {name}, as {operand.format}")
+    return operand
 
 
 def _operand(typed: Options, name: str) -> Any:
@@ -23,7 +66,11 @@ def _operand(typed: Options, name: str) -> Any:
             f"{name} is text, which is rounded only into a named format: add "
             f"--{name}-format, such as --{name}-format bfloat16"
         )
-    operand = _read(typed, name)
+    if typed[f"{name}_scales"] is None:
+        operand = _read(typed, name, typed[f"{name}_format"])
+    else:
+        operand = _scaled(typed, name)
+    _warn_of_scales(typed, name)
     transposed = typed[f"transpose_{name}"] and len(operand.shape) > 1
     return operand.mT if transposed else operand
 
@@ -35,7 +82,7 @@ def _values(typed: Options, name: str) -> Any:
         if format is not None:
             raise InputError(f"--{name}-format has no --{name}: add that, or leave this out")
         return None
-    tensor = _read(typed, name)
+    tensor = _read(typed, name, format)
     if isinstance(tensor, BlockScaled):
         raise InputError(f"{name} is block-scaled, as only A and B may be: give a plain tensor")
     if format is None or (named := resolve_format(format, name)) in DTYPES:
@@ -46,10 +93,12 @@ def _values(typed: Options, name: str) -> Any:
 def read_product(typed: Options) -> dict[str, Any]:
     """Read every tensor, and return the keyword arguments of `stdmm.matmul`."""
     plain = ("arithmetic", "out_format", "rounding", "saturate", "split", "accumulator")
+    typed = {**typed, "hints": hints_for(text_files(typed[x] for x in _TENSORS), typed)}
     return (
         {name: _operand(typed, name) for name in ("a", "b")}
         | {name: _values(typed, name) for name in ("c", "alpha", "beta", "bias")}
-        | {name: typed[name] for name in (*plain, "a_format", "b_format", "engine")}
+        | {name: typed[name] for name in (*plain, "engine")}
+        | {f"{x}_format": None if typed[f"{x}_scales"] else typed[f"{x}_format"] for x in "ab"}
     )
 
 

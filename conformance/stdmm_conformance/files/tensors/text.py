@@ -1,9 +1,11 @@
-"""Tensors as text: CSV files, and numbers in brackets on the command line."""
+"""Tensors as text: CSV files, a simulator's memory images, and numbers in brackets."""
 
-import csv
 import re
-from collections.abc import Callable
-from functools import cache
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,75 +14,13 @@ from stdmm import InputError
 from stdmm.arrays.codes import Array, Encoded, code_dtype
 from stdmm.core.encoding import encode, is_representable
 from stdmm.core.formats import BINARY64, Format
-from stdmm.files import decode_text
-from stdmm_conformance.files.tensors import numbers
-from stdmm_conformance.files.tensors.limits import MAX_TEXT_BYTES
+from stdmm_conformance.files.tensors import lines, numbers
+from stdmm_conformance.files.tensors.hints import SEPARATORS, Hints, tell
+from stdmm_conformance.files.tensors.layout import Layout, find_layout
 
-Rows = dict[int, list[str]]
-"""The cells of each row, by the number of its line."""
-
-_SPOILT_DATA = re.compile(r"n/?a|null|none|true|false|nan\W.*|([0-9a-f]{4})+", re.IGNORECASE)
-_MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+")
-
-
-def _lines(path: Path) -> dict[int, str]:
-    with path.open("rb") as stream:
-        data = stream.read(MAX_TEXT_BYTES + 1)
-    if len(data) > MAX_TEXT_BYTES:
-        raise InputError(f"text is limited to {MAX_TEXT_BYTES >> 20} MiB: use .npy or safetensors")
-    # Numbers are ASCII, so a legacy code page can only spoil a title or a comment.
-    text = decode_text(data, "it", "replace").rstrip("\x1a")
-    return {
-        number: line
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip() and not re.match(r'\s*"?#(?![A-Z/0]+[!?]|N/A)|"?sep=', line)
-    }
-
-
-def _cells(line: str, separator: str | None) -> list[str]:
-    if separator is None:
-        return [cell.strip('"') for cell in line.split()]
-    try:
-        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(f"it is not CSV ({error}): save it again") from None
-    cells = [cell.strip() for cell in row]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def _is_heading(line: str) -> bool:
-    """A title, or the names of the columns. Anything that might be spoilt data is not."""
-    cells = [cell.strip(' "') for cell in re.split(r"[,;\t|]", line.rstrip(',;\t| "'))]
-    return all(
-        cell[:1].isalpha() and not _SPOILT_DATA.fullmatch(cell) and not numbers.is_number(first)
-        for cell in cells
-        for first in cell.split()[:1] or [""]
-    )
-
-
-def _with_decimal_points(rows: Rows) -> Rows:
-    """Read decimal commas as such, if the file leaves no doubt that this is what they are."""
-    cells = [cell for row in rows.values() for cell in row]
-    doubtful = all(_MAY_BE_THOUSANDS.fullmatch(cell) for cell in cells if "," in cell)
-    if doubtful or any("." in cell for cell in cells):
-        return rows
-    return {line: [cell.replace(",", ".") for cell in row] for line, row in rows.items()}
-
-
-def csv_rows(path: Path) -> Rows:
-    """The file's cells, without comments, blank rows or headings."""
-    lines = {number: line for number, line in _lines(path).items() if line.strip(',;\t| "')}
-    for number in list(lines):
-        if not _is_heading(lines[number]):
-            break
-        del lines[number]
-    body = "\n".join(line.strip() for line in lines.values())
-    tabs_only_pad = re.search(r",\s|\s,", body) is not None
-    separators = ";|," if tabs_only_pad else ";|\t,"
-    separator = next((mark for mark in separators if mark in body), None)
-    return _with_decimal_points({number: _cells(line, separator) for number, line in lines.items()})
+MEMORY_IMAGES = (".memh", ".mem", ".hex")
+_MAX_NAMED = 5
+_AS_NAN = "pandas writes NaN so, unless given na_rep='nan'"
 
 
 def _exact_binary64(text: str, option: str) -> int:
@@ -92,32 +32,166 @@ def _exact_binary64(text: str, option: str) -> int:
     return encode(x, BINARY64)
 
 
-def _converter(format: Format | None, option: str) -> Callable[[str], int]:
-    if format is None:
-        return cache(lambda text: _exact_binary64(text, option))
-    return cache(lambda text: numbers.code_of(text, format))
+class _Matrix:
+    """Codes, gathered row by row. Without a format, cells must be exact in binary64."""
 
+    def __init__(self, format: Format | None, option: str, layout: Layout, unit: str) -> None:
+        self.format, self.option, self.layout, self.unit = format, option, layout, unit
+        self.dtype = code_dtype(format or BINARY64)
+        self.data = bytearray()
+        self.width, self.model = layout.width, layout.first - 1
+        self.code = lru_cache(1 << 17)(self._code)
 
-def to_matrix(rows: Rows, format: Format | None, option: str, unit: str = "line") -> Array:
-    """The cells in the format. Without one, they must be exact in binary64."""
-    if not rows:
-        raise InputError("it holds no numbers: give one row of the matrix on each line")
-    convert, first = _converter(format, option), next(iter(rows))
-    codes = []
-    for line, cells in rows.items():
-        for column, cell in enumerate(cells, 1):
+    def _code(self, cell: str) -> bytes:
+        if not cell:
+            raise InputError(f"a cell may not be empty ({_AS_NAN}; --skip leaves out labels)")
+        if self.layout.encodings:
+            cell = "0x" + cell.lower().removeprefix("0x").replace("_", "")
+            if not numbers.is_encoding(cell):
+                raise InputError("it is no hex encoding: set every word before the unused tail")
+        elif self.layout.decimal_commas:
+            cell = cell.replace(",", ".")
+        if self.format is None:
+            code = _exact_binary64(cell, self.option)
+        else:
+            code = numbers.code_of(cell, self.format)
+        return code.to_bytes(self.dtype.itemsize, sys.byteorder)
+
+    def row(self, cells: Iterable[str], number: int, any_length: bool = False) -> bytearray:
+        """The codes of one row, which is checked and not yet added."""
+        codes, code = bytearray(), self.code
+        for column, cell in islice(enumerate(cells, 1), self.layout.labels, None):
             try:
-                codes.append(convert(cell))
+                codes += code(cell)
             except InputError as error:
-                where = f"{unit} {line}, column {column} is {cell[:40]!r}"
-                raise InputError(f"{where}, and {error}") from None
-        if len(cells) != len(rows[first]):
+                where = f"{self.unit} {number}, column {column} is {cell[:40]!r}"
+                raise InputError(f"{where}, and {error}{self._advice(cell, column)}") from None
+        width = len(codes) // self.dtype.itemsize
+        if self.width is None:
+            self.width, self.model = width, number
+        if width != self.width and not any_length:
             raise InputError(
-                f"{unit} {line} has {len(cells)} numbers, but {unit} {first} has "
-                f"{len(rows[first])}: give every row the same length"
+                f"{self.unit} {number} has {width} numbers, but {self.unit} {self.model} has "
+                f"{self.width}: give every row the same length"
+                + f". Empty cells at its end do not count: {_AS_NAN}"
+                * (self.unit == "line")
             )
-    held = format or BINARY64
-    return Encoded(np.array(codes, code_dtype(held)).reshape(len(rows), -1), held).typed()
+        return codes
+
+    def _advice(self, cell: str, column: int) -> str:
+        if self.unit != "line" or self.layout.encodings:
+            return ""
+        if re.fullmatch("[0-9]*[a-fA-F][0-9a-fA-F]+|[0-9]+[a-fA-F]", cell[:40]):
+            return ". If the file holds hex, add --cells encodings"
+        return ". If it is a label, use --skip ROWS,COLUMNS" if cell and column == 1 else ""
+
+    def typed(self, shape: tuple[int, int] | None = None) -> Array:
+        """The rows so far. A shape takes the codes in order, and may leave out a tail of zeros."""
+        codes = np.frombuffer(self.data, self.dtype)
+        if not codes.size and self.unit == "line":
+            raise InputError("it holds no numbers: give one row of the matrix on each line")
+        rows, columns = shape or (-1, self.width or 0)
+        if shape is not None:
+            if codes.size < rows * columns or codes[rows * columns :].any():
+                raise InputError(
+                    f"it holds {codes.size:,} numbers, which are not {rows} by {columns} and then "
+                    "zeros: correct --shape"
+                )
+            codes = codes[: rows * columns]
+        return Encoded(codes.reshape(rows, columns), self.format or BINARY64).typed()
+
+
+def _without_memory_marks(text: str) -> tuple[str, int]:
+    """A memory image without its first address and its unset tail, and that tail's words."""
+    if start := re.match(r"@[0-9a-fA-F]+\n", text):
+        text = "// " + text[start.end() - 1 :]
+    unset, end = 0, len(text)
+    while end > 0:
+        begin = text.rfind("\n", 0, end) + 1
+        line = text[begin:end]
+        if not lines.why_skipped(line):
+            if line.strip("xXzZ \t"):
+                break
+            unset += len(line.split())
+        end = begin - 1
+    return text[: max(end, 0)], unset
+
+
+def _gather(text: str, matrix: _Matrix, any_length: bool) -> dict[str, list[int]]:
+    """Add every row. Return the first few numbers of the lines skipped, by the reason."""
+    layout, skipped = matrix.layout, defaultdict[str, list[int]](list)
+    for start, batch in lines.batches(text, layout.first):
+        # A line that recurs is read once, which keeps a long file of short lines quick.
+        firsts = dict(zip(reversed(batch), reversed(range(start, start + len(batch))), strict=True))
+        codes, reasons = {}, {}
+        for line in dict.fromkeys(batch):
+            if reason := lines.why_skipped(line):
+                codes[line], reasons[line] = bytearray(), reason
+            else:
+                cells = lines.cells(line, layout.separator)
+                codes[line] = matrix.row(cells, firsts[line], any_length)
+        matrix.data += b"".join(map(codes.__getitem__, batch))
+        for reason in dict.fromkeys(reasons.values()):
+            found = (n for n, line in enumerate(batch, start) if reasons.get(line) == reason)
+            skipped[reason] += islice(found, _MAX_NAMED + 1 - len(skipped[reason]))
+    return skipped
+
+
+def _named(found: list[int]) -> str:
+    more = " and more" * (len(found) > _MAX_NAMED)
+    return f"line{'s' * (len(found) > 1)} {', '.join(map(str, found[:_MAX_NAMED]))}{more}"
+
+
+def _skipped_before(text: str, layout: Layout) -> Iterator[str]:
+    if layout.first > 1:
+        span = "line 1" if layout.first == 2 else f"lines 1 to {layout.first - 1}"
+        shown = text[:40].partition("\n")[0]
+        yield f"{span} ({shown!r})"
+    if layout.labels:
+        yield "column 1" if layout.labels == 1 else f"columns 1 to {layout.labels}"
+
+
+def read_text_matrix(path: Path, format: Format | None, option: str, hints: Hints) -> Array:
+    """The file's matrix. What was assumed, and what is in doubt, is said on stderr."""
+    text, unset = lines.read_sheet(path), 0
+    layout = find_layout(text, format, hints, path.suffix.lower() in MEMORY_IMAGES)
+    if layout.encodings:
+        if format is None:
+            raise InputError(f"it holds encodings: name their format with {option}")
+        text, unset = _without_memory_marks(text)
+    matrix = _Matrix(format, option, layout, "line")
+    skipped = _gather(text, matrix, hints.shape is not None)
+    array = matrix.typed(hints.shape)
+    if empty := skipped.pop(lines.EMPTY, None):
+        layout.doubts.append(f"skipped {_named(empty)}, of empty cells: {_AS_NAN}")
+    line = next(lines.data_lines(text, layout.first))[1].rstrip(" ")
+    if layout.separator != " " and line.endswith((layout.separator, '""')):
+        column = layout.labels + (matrix.width or 0) + 1
+        layout.doubts.append(f"skipped column {column}, of empty cells: {_AS_NAN}")
+    zeros = len(matrix.data) // matrix.dtype.itemsize - array.size
+    left_out = [*_skipped_before(text, layout)]
+    left_out += [f"{_named(found)} ({reason})" for reason, found in skipped.items()]
+    left_out += [f"a tail of {zeros + unset:,} unused words"] * bool(zeros + unset)
+    kind = "hex encodings" if layout.encodings else "values"
+    mark = next(name for name, mark in SEPARATORS.items() if mark == layout.separator)
+    tell(
+        path,
+        f"read {array.shape[0]} by {array.shape[1]} {kind}"
+        + f", separated by {mark}s" * (matrix.width != 1)
+        + ", with decimal commas" * layout.decimal_commas
+        + f"; skipped {' and '.join(left_out)}" * bool(left_out)
+        + "; --shape gives another shape" * (layout.encodings and not hints.shape),
+    )
+    for doubt in layout.doubts:
+        tell(path, doubt, warning=True)
+    return array
+
+
+def _inline_matrix(rows: list[list[str]], format: Format | None, option: str) -> Array:
+    matrix = _Matrix(format, option, Layout(), "row")
+    for number, cells in enumerate(rows, 1):
+        matrix.data += matrix.row(cells, number)
+    return matrix.typed((len(rows), len(rows[0])))
 
 
 def is_inline(source: str) -> bool:
@@ -130,12 +204,12 @@ def read_inline(source: str, format: Format | None, option: str) -> Array:
     """A number, a vector such as [1, 2], or a matrix such as [[1, 2], [3, 4]] or [1, 2; 3, 4]."""
     text = source.strip()
     if not text.startswith("["):
-        return to_matrix({1: [text]}, format, option, "row").reshape(())
+        return _inline_matrix([[text]], format, option).reshape(())
     text = text[1:-1].strip()
     nested = text.startswith("[") and text.endswith("]")
     parts = re.split(r"\]\s*,?\s*\[", text[1:-1]) if nested else text.split(";")
-    rows = {row: _cells(part, "," if "," in text else None) for row, part in enumerate(parts, 1)}
-    matrix = to_matrix(rows, format, option, "row")
+    rows = [list(lines.cells(part, "," if "," in text else " ")) for part in parts]
+    matrix = _inline_matrix(rows, format, option)
     return matrix if nested or len(parts) > 1 else matrix[0]
 
 

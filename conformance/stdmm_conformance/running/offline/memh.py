@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from stdmm import InputError
+from stdmm_conformance.files.tensors.hints import tell
 from stdmm_conformance.running.offline import memh_layout
 from stdmm_conformance.running.offline.memh_version_1 import STATUSES
 from stdmm_conformance.running.offline.returned import MAX_BYTES, Returned, results_text
@@ -30,6 +31,7 @@ status (1 result, 2 unsupported, 3 error), the number of codes that follow, and 
 """
 _TOKEN = re.compile(r"//(?P<remark>[^\n]*)|/\*.*?(?:\*/|\Z)|(?P<word>[^\s,;/]+|/)", re.DOTALL)
 _NUMBER = re.compile(r"(?:0[xX])?[0-9a-fA-F]{1,16}")
+_UNUSED = re.compile(r"0+|[xX]+|[zZ]+")
 _REMARK = re.compile(r"\s*(?:info|note)\s+\S", re.IGNORECASE)
 
 
@@ -83,10 +85,25 @@ def _require_head(words: Iterator[str], stamp: int) -> None:
         raise InputError("its second word is not this bundle's STDMM_STAMP: name its own bundle")
 
 
-def _take_results(words: Iterator[str], returned: Returned) -> bool:
+def _skip_tail(words: Iterator[str], path: Path, last: str) -> None:
+    """Pass over what `$writememh` writes of an array's unused end."""
+    count = 0
+    for count, word in enumerate(words, 1):
+        if not _UNUSED.fullmatch(word):
+            raise InputError(
+                f"no status follows {last}, yet {word[:40]!r} comes after {count - 1:,} unused "
+                "words: leave no gap between results, and check the count before"
+            )
+    tell(path, f"skipped a tail of {count:,} unused words after {last}")
+
+
+def _take_results(words: Iterator[str], returned: Returned, path: Path) -> bool:
     """Whether the words end where a result does."""
     ids, last = list(returned.questions), "the stamp"
     while head := list(islice(words, 3)):
+        if all(map(_UNUSED.fullmatch, head)):
+            _skip_tail(chain(head, words), path, last)
+            return True
         if len(head) < 3:
             return False
         number, status, count = (_number(word, f"a word of the head after {last}") for word in head)
@@ -109,7 +126,7 @@ def read(path: Path, returned: Returned, stamp: int) -> None:
     words = _words(results_text(path), returned)
     try:
         _require_head(words, stamp)
-        if not _take_results(words, returned):
+        if not _take_results(words, returned, path):
             returned.cut_short(path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

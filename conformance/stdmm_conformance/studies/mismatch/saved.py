@@ -1,6 +1,7 @@
 """`stdmm compare`: the same metrics for tensors that were saved on real machines."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from stdmm import BlockScaled, InputError
 from stdmm.arrays.codes import DTYPES, Array
 from stdmm_conformance.files.tensors import read_tensor, read_tensors
+from stdmm_conformance.files.tensors.hints import Hints
 from stdmm_conformance.studies.mismatch.metrics import MetricSums, same_bits
 from stdmm_conformance.studies.mismatch.report import Report
 
@@ -20,14 +22,14 @@ _SHAPES = {
 }
 
 
-def _one(source: str, format: str | None) -> Array:
-    tensor = read_tensor(source, format, "--format")
+def _one(source: str, format: str | None, hints: Hints | None = None) -> Array:
+    tensor = read_tensor(source, format, "--format", hints)
     return tensor.dequantize() if isinstance(tensor, BlockScaled) else tensor
 
 
-def _read(source: str, format: str | None) -> dict[str, Array]:
+def _read(source: str, format: str | None, hints: Hints | None) -> dict[str, Array]:
     if Path(source).suffix.lower() not in (".npz", ".safetensors"):
-        return {"": _one(source, format)}
+        return {"": _one(source, format, hints)}
     return {
         name: _one(f"{source}:{name}", format) if array.dtype.type is np.void else array
         for name, array in read_tensors(source).items()
@@ -86,9 +88,11 @@ def _natural(name: str) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
-def compare(reference: str, target: str, logits: bool, format: str | None) -> tuple[Report, bool]:
+def compare(
+    reference: str, target: str, logits: bool, format: str | None, hints: Mapping[str, Hints]
+) -> tuple[Report, bool]:
     """The report, and whether every tensor is the same. A lone tensor is logits if `logits`."""
-    ours, theirs = _read(reference, format), _read(target, format)
+    ours, theirs = (_read(source, format, hints.get(source)) for source in (reference, target))
     if len(ours) == len(theirs) == 1:
         named = [name for name in (*ours, *theirs) if name in _SHAPES] or ["logits"]
         name = named[0] if logits else "tensor"

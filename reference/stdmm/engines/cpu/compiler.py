@@ -4,12 +4,13 @@ import re
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -46,15 +47,27 @@ def _digest(module: str) -> int:
     return zlib.crc32(f"{text}{[_digest(name) for name in imported]}".encode())
 
 
+class _OptionalCache(caching.FunctionCache):
+    """A kernel that cannot be saved, as on a full disk, is still good to run."""
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError:
+            # The index is written first, and may now point at an older kernel.
+            with suppress(OSError):
+                Path(self._cache_file._index_path).unlink()
+
+
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls."""
     options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
     # Numba notices edits to a kernel's own file only. Its name has to cover the others.
     function.__qualname__ += f"_{_digest(function.__module__.rpartition('.')[2]):08x}"
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # There is no folder in which the cache could be written.
-        return cast(Function, numba.njit(**options)(function))
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # There is no folder in which the cache could be written.
+        compiled._cache = _OptionalCache(function)
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:

@@ -153,10 +153,10 @@ class Emitter:
     ) -> Lanes:
         """Round a sum into the accumulator. Overflow and special values take a rare branch."""
         rule, mode = self.rule, rounding[0]
-        rounded = self.rounded(total, *rounding)
+        rounded = self.rounded(total + 0.0 if rule.zero == "positive-sum" else total, *rounding)
         if rule.zero == "positive":
             rounded = rounded + 0.0
-        elif self.cuts or mode == "rdn":
+        elif rule.zero == "ieee" and (self.cuts or mode == "rdn"):
             rounded = where(total.equals(0.0), zero_sum(terms, mode), rounded)
         plain = not self.cuts and suspect is None
         if self.tame or (plain and self.fixed_nan and rounds_natively(rule, *rounding)):
@@ -231,7 +231,7 @@ class SingleEmitter(Emitter):
     """The tame form of an instruction made of binary32 operations. Its lanes are binary32."""
 
     def _zeroed(self, x: Lanes) -> Lanes:
-        return x + 0.0 if self.rule.zero == "positive" else x
+        return x if self.rule.zero == "ieee" else x + 0.0
 
     def block(self, ks: Sequence[int], c: Lanes | None) -> Lanes:
         x, y = self.a.spread(ks[0] * LANES), self.b.load(ks[0] * LANES)
