@@ -30,8 +30,7 @@ def command(
     """
     from stdmm_conformance import reports
     from stdmm_conformance.running.claims import read_claim
-    from stdmm_conformance.running.offline.bundle import read_bundle
-    from stdmm_conformance.running.record import Run
+    from stdmm_conformance.running.offline.bundle import judge_results, read_bundle
 
     files = reports.Files(json, html, junit)
     # An index may have been copied out of its bundle.
@@ -40,19 +39,4 @@ def command(
     opened = read_bundle(bundle, suite)
     old = opened.claim.selection
     new = read_claim(old.level, old.profile, classes, list(old.ids), capabilities, disclosed)
-    selection = new.selection if new.selection.is_claim else old
-    returned = opened.read_results(results)
-    run = Run(
-        f"offline:{opened.form}",
-        opened.suite,
-        selection,
-        returned.environment,
-        returned.notes,
-        new.implementation or opened.claim.implementation,
-        new.model or opened.claim.model,
-        returned.problems(),
-    )
-    cases = opened.cases if selection == old else selection.cases(opened.suite)
-    for outcome in returned.outcomes(cases):
-        run.record(outcome)
-    raise typer.Exit(reports.finish(run, files))
+    raise typer.Exit(reports.finish(judge_results(opened, results, new), files))

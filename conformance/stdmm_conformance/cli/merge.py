@@ -8,7 +8,7 @@ import typer
 from stdmm_conformance import reports
 from stdmm_conformance.cli import _suite_options as shared
 from stdmm_conformance.files.outputs import check_outputs, write_report
-from stdmm_conformance.soak.state import load_soak
+from stdmm_conformance.soak.state import merge_shards
 
 
 def command(
@@ -20,16 +20,10 @@ def command(
     html: shared.HtmlFile = None,
     junit: shared.JunitFile = None,
 ) -> None:
-    """Add up the shards of a soak run. With a shard missing, the run is incomplete."""
+    """Add up the shards of a soak run. With one missing or cut short, the run is incomplete."""
     files = reports.Files(None, html, junit)
     check_outputs((json, html, junit), [suite])
-    soak = load_soak(shards[0], suite)
-    for path in shards[1:]:
-        soak.merge(load_soak(path, suite), path)
-    if missing := [shard for shard in range(soak.shards) if not soak.done.get(shard)]:
-        soak.run.problems.append(
-            f"{len(missing):,} of {soak.shards:,} shards are missing, from shard {missing[0]} on."
-        )
+    soak = merge_shards(shards, suite)
     if json is not None:
         write_report(json, soak.text())
-    raise typer.Exit(reports.finish(soak.run, files))
+    raise typer.Exit(reports.finish(soak.outcome(whole=True), files))

@@ -12,24 +12,12 @@ from stdmm_conformance.files.outputs import check_outputs, reading_back
 from stdmm_conformance.reports.terminal import with_progress
 from stdmm_conformance.running.claims import read_claim
 from stdmm_conformance.running.record import Run
-from stdmm_conformance.running.runner import run_cases
 from stdmm_conformance.soak.shard import open_soak, parse_shard, run_soak
-from stdmm_conformance.suite.case import Case
+from stdmm_conformance.soak.state import load_soak
 from stdmm_conformance.suite.versions import load_suite
-from stdmm_conformance.system.interruption import Interruption
-from stdmm_conformance.targets.base import Target, TargetOptions
+from stdmm_conformance.targets.base import TargetOptions
 from stdmm_conformance.targets.isolation import open_target
 from stdmm_conformance.targets.kinds import TARGET_FORMS
-
-
-def _run_listed(run: Run, target: Target, cases: list[Case], fail_fast: bool) -> None:
-    with Interruption() as interruption:
-        for outcome in run_cases(target, with_progress(cases, len(cases)), fail_fast):
-            with interruption.deferred():
-                run.record(outcome)
-    run.notes += target.notes
-    if interruption.happened:
-        run.problems.append("The run was interrupted.")
 
 
 def command(
@@ -69,19 +57,19 @@ def command(
     files, is_soak = reports.Files(json, html, junit), claim.selection.level == "soak"
     if not is_soak and (seed, count, shard) != (None, None, None):
         raise InputError("--seed, --count and --shard are for soak runs: add --level soak")
-    options = TargetOptions(timeout)
-    vectors = load_suite(suite)
-    run = Run(target, vectors, claim.selection, {}, [], claim.implementation, claim.model)
+    place, options = parse_shard(shard or "0/1"), TargetOptions(timeout)
     with reading_back():
-        part = parse_shard(shard or "0/1")
-        soak = open_soak(run, seed or 0, *part, json, suite) if is_soak else None
-    cases = [] if is_soak else claim.selection.cases(vectors)
+        saved = load_soak(json, suite) if is_soak and json is not None and json.exists() else None
+    run = Run(target, load_suite(suite) if saved is None else saved.run.suite, claim)
+    run.options = () if options == TargetOptions() else ("--timeout", f"{timeout:g}")
+    claim.require_testable(run.suite)
     with open_target(target, options) as opened:
-        if soak is None:
-            run.environment = opened.environment
-            _run_listed(run, opened, cases, fail_fast)
-        else:
-            run, files = soak.run, replace(files, json=None)
-            run.environment = opened.environment
+        run.environment = opened.environment
+        if is_soak:
+            soak = open_soak(run, seed or 0, *place, saved, json)
             run_soak(soak, opened, count, fail_fast, json)
+            run, files = soak.outcome(whole=False), replace(files, json=None)
+        else:
+            cases = claim.cases(run.suite)
+            run.ask(opened, with_progress(cases, len(cases)), fail_fast)
         raise typer.Exit(reports.finish(run, files, opened))

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from stdmm_conformance.diagnosis.causes import likely_cause
 from stdmm_conformance.diagnosis.shrinking import shrink
+from stdmm_conformance.running.aimed import FAMILY
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import FAILED, Outcome
 from stdmm_conformance.running.tally import NO_ANSWER, failure_kind
 from stdmm_conformance.targets.base import Target
 
+_NOT_THE_MODEL = "The model is not the device's. `stdmm identify` searches for one that is."
 _TITLES = {
     "value": "Wrong values",
     "nan-bits": "Wrong NaN bits",
@@ -31,17 +33,23 @@ class Finding:
 
 
 def _command(run: Run, id: str) -> str:
-    if run.target.startswith("offline:"):
-        form = run.target.partition(":")[2]
-        return shlex.join(["stdmm", "export", "one-case", "--form", form, "--case", id])
-    words = ["stdmm", "run", "--target", run.target]
-    if run.selection.level == "soak":
-        words += ["--level", "soak", *run.soak_options]
-    return shlex.join([*words, "--case", id])
+    """The command that asks this case again. Only a drawn case depends on the claim."""
+    kind, _, form = run.target.partition(":")
+    words = (
+        ["export", "one-case", "--form", form]
+        if kind == "offline"
+        else ["run", "--target", run.target]
+    )
+    words += ["--suite", run.suite.source] if run.suite.source else []
+    if run.selection.level == "soak" or id.startswith(FAMILY):
+        words += run.claim.options
+    return shlex.join(["stdmm", *words, *run.options, "--case", id])
 
 
 def findings(run: Run, target: Target | None, limit: int | None = None) -> list[Finding]:
     """One for each operation, profile and kind of difference, in the order in which they came."""
+    # Shrinking and causes hold an answer to the standard, and a soak with a model does not.
+    is_of_model = run.selection.level == "soak" and run.claim.model is not None
     kinds: dict[tuple[str, str | None, str], list[Outcome]] = {}
     for outcome in run.outcomes:
         if outcome.status == FAILED:
@@ -52,9 +60,11 @@ def findings(run: Run, target: Target | None, limit: int | None = None) -> list[
     for (operation, profile, kind), failures in list(kinds.items())[:limit]:
         first = failures[0]
         # Asking again a target that hung or crashed would only hang or crash it again.
-        minimal = first if target is None or kind == NO_ANSWER else shrink(first, target)
+        minimal = (
+            first if target is None or kind == NO_ANSWER or is_of_model else shrink(first, target)
+        )
         title = f"{_TITLES[kind]} from {operation}" + (f", profile {profile}" if profile else "")
-        cause = likely_cause(first, minimal, run.outcomes)
+        cause = _NOT_THE_MODEL if is_of_model else likely_cause(first, minimal, run.outcomes)
         command = _command(run, first.case.id)
         found.append(Finding(title, len(failures), first, minimal, cause, command))
     return found

@@ -41,22 +41,24 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return merged
 
 
-def parse(text: str, kind: str, source: str) -> dict[str, Any]:
-    """A document that says it is of this kind, in a version that this release reads."""
+def parse(text: str, kinds: str | tuple[str, ...], source: str) -> dict[str, Any]:
+    """A document that says it is of one of these kinds, in a version that this release reads."""
+    kinds = (kinds,) if isinstance(kinds, str) else kinds
     try:
         document = json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{source} is not whole, valid JSON ({error}): mend it there, or copy it again"
         ) from None
-    if not isinstance(document, dict) or document.get("stdmm") != kind:
-        raise InputError(f'{source} is not a {kind} file: expected "stdmm": "{kind}" in it')
-    known = _written_schemas()[kind]["properties"]["version"]["const"]
-    if document.get("version") != known:
+    if not isinstance(document, dict) or document.get("stdmm") not in kinds:
+        raise InputError(f'{source} is not a {kinds[0]} file: expected "stdmm": "{kinds[0]}" in it')
+    rule = _written_schemas()[document["stdmm"]]["properties"]["version"]
+    known = rule.get("enum") or [rule["const"]]
+    if document.get("version") not in known:
         stated = json.dumps(document.get("version"))[:20]
         raise InputError(
             f"{source} has format version {stated}, and this release "
-            f"reads version {known}: correct it, or upgrade stdmm"
+            f"reads version {' or '.join(map(str, known))}: correct it, or upgrade stdmm"
         )
     return document
 
@@ -76,8 +78,8 @@ def validate(document: Any, kind: str, source: str) -> None:
         raise InputError(f"{source}: at {error.json_path[:100]}, {reason}. Correct that entry")
 
 
-def load(path: Path, kind: str, limit: int = MAX_BYTES) -> dict[str, Any]:
+def load(path: Path, kinds: str | tuple[str, ...], limit: int = MAX_BYTES) -> dict[str, Any]:
     """A checked document, from a file."""
-    document = parse(read_text(path, limit), kind, str(path))
-    validate(document, kind, str(path))
+    document = parse(read_text(path, limit), kinds, str(path))
+    validate(document, document["stdmm"], str(path))
     return document

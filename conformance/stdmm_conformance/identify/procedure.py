@@ -25,6 +25,7 @@ from stdmm_conformance.identify.checking import Check, check
 from stdmm_conformance.identify.inference import infer
 from stdmm_conformance.identify.shipped import stored_inputs
 from stdmm_conformance.identify.summation import Tree
+from stdmm_conformance.running.disclosure import REFUTED
 from stdmm_conformance.targets.base import Target, TargetError, TargetLostError
 
 CASES, FEWEST_CASES = 8192, 1024
@@ -161,7 +162,7 @@ def candidate_model(findings: list[Identification], target_name: str) -> Model |
                 basis.append(f"{label}: all of {own.compared:,} fresh results match.")
             else:
                 unconfirmed.append(
-                    f"{label}: NOT CONFIRMED. {own.differing:,} of {own.compared:,} results differ."
+                    f"{label}: {REFUTED}. {own.differing:,} of {own.compared:,} results differ."
                 )
             unconfirmed += [f"{label}: {text}" for text in caveats(finding.box)]
     title = f"What stdmm identify found of {printable(target_name, 200)}"

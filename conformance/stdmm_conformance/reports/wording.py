@@ -32,7 +32,7 @@ def facts(run: Run) -> list[tuple[str, str]]:
     ]
     entries = [
         ("target", run.target),
-        ("implementation", run.implementation),
+        ("implementation", run.claim.implementation),
         *run.environment.items(),
         ("standard", run.suite.standard),
         ("suite", f"{run.suite.version}, digest {run.suite.digest}"),

@@ -1,12 +1,16 @@
 """The record of one run, from which its verdict and every report are made."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from stdmm_conformance.running.runner import Outcome
+from stdmm_conformance.running.claims import Claim
+from stdmm_conformance.running.runner import Outcome, run_cases
 from stdmm_conformance.running.tally import Counts, Group, Tally
+from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.selection import Selection
 from stdmm_conformance.suite.versions import Suite
+from stdmm_conformance.system.interruption import Interruption
+from stdmm_conformance.targets.base import Target
 
 
 @dataclass
@@ -15,20 +19,21 @@ class Run:
 
     target: str
     suite: Suite
-    selection: Selection
+    claim: Claim
     environment: Mapping[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    implementation: str = ""
-    """What the capability file says is being tested."""
-    model: str | None = None
-    """The TOML text of the device's published model, if it is to be checked against one."""
     problems: list[str] = field(default_factory=list)
     """Whatever keeps the run from being evidence, such as an interruption or a repeated result."""
     outcomes: list[Outcome] = field(default_factory=list)
     """Every outcome, or in a soak run the first few failures."""
     tally: Tally = field(default_factory=Tally)
-    soak_options: tuple[str, ...] = ()
-    """The command-line options on which a soak run's cases depend."""
+    options: tuple[str, ...] = ()
+    """The command-line options, beside the claim's, on which its cases and answers depend."""
+
+    @property
+    def selection(self) -> Selection:
+        """Which cases its claim asks."""
+        return self.claim.selection
 
     @property
     def groups(self) -> dict[Group, Counts]:
@@ -40,3 +45,14 @@ class Run:
         """Keep and count one outcome."""
         self.outcomes.append(outcome)
         self.tally.record(outcome, self.suite.standard)
+
+    def ask(self, target: Target, cases: Iterable[Case], fail_fast: bool) -> None:
+        """Put the cases to the target, and record each outcome, until a signal stops it."""
+        with Interruption() as interruption:
+            for outcome in run_cases(target, cases, fail_fast):
+                with interruption.deferred():
+                    self.record(outcome)
+        self.notes += target.notes
+        self.problems += target.problems
+        if interruption.happened:
+            self.problems.append("The run was interrupted.")

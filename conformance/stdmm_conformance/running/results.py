@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,11 @@ import stdmm
 from stdmm import InputError
 from stdmm_conformance.files import documents
 from stdmm_conformance.files.text import printable
+from stdmm_conformance.running.claims import Claim
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import FAILED, UNSUPPORTED, Outcome, judge_answer
 from stdmm_conformance.running.verdict import Verdict, judge_run
 from stdmm_conformance.suite.case import Case
-from stdmm_conformance.suite.selection import select
 from stdmm_conformance.suite.storage import answer_from_json, answer_to_json
 from stdmm_conformance.suite.versions import suite_with_digest
 
@@ -23,24 +23,23 @@ def header_to_json(run: Run, kind: str) -> dict[str, Any]:
     """What was tested, and against what."""
     return {
         "stdmm": kind,
-        "version": 1,
+        "version": 2,
         "tool": stdmm.__version__,
         "standard": run.suite.standard,
         "suite": {"version": run.suite.version, "digest": run.suite.digest},
         "target": run.target,
-        "implementation": run.implementation,
         "environment": dict(run.environment),
         "notes": run.notes,
-        "selection": run.selection.to_json(),
+        **run.claim.to_json(),
+        "problems": run.problems,
     }
 
 
 def run_from_header(document: Mapping[str, Any], given: Path | None, source: Path) -> Run:
     """The inverse of `header_to_json`: a run with no outcomes yet. `given` is `--suite`."""
     suite = suite_with_digest(document["suite"]["digest"], given, source)
-    selection = select(**document["selection"])
-    about = document["environment"], document["notes"], document["implementation"]
-    return Run(document["target"], suite, selection, *about)
+    about = document["environment"], document["notes"], list(document.get("problems", ()))
+    return Run(document["target"], suite, Claim.from_json(document, source), *about)
 
 
 def outcome_to_json(outcome: Outcome) -> dict[str, Any]:
@@ -65,8 +64,7 @@ def outcome_from_json(entry: Mapping[str, Any], case: Case) -> Outcome:
 def results_text(run: Run, verdict: Verdict) -> str:
     """The file's text, with one result a line."""
     head = header_to_json(run, "results") | {
-        "model": run.model,
-        "problems": run.problems,
+        "version": 2 if run.claim.is_aimed else 1,
         "verdict": verdict.name,
         "classes": verdict.classes,
         "totals": asdict(run.tally.total),
@@ -87,7 +85,12 @@ def _misstatements(
     if stated != (run.suite.standard, run.suite.version):
         found.append("The versions that it states are not those of the suite that it ran.")
     if document["verdict"] != verdict.name:
-        found.append(f"It says {document['verdict']}, but its results are {verdict.name}.")
+        why = " ".join(verdict.gaps) or verdict.reason
+        found.append(f"It says {document['verdict']}, but its results are {verdict.name}. {why}")
+        if document["selection"] != run.selection.to_json():
+            found.append(
+                "It gives a format another name than the suite's, and that was never asked."
+            )
     elif document["classes"] != verdict.classes:
         found.append("The verdicts that it states for the classes are not those of its results.")
     elif document["totals"] != asdict(run.tally.total):
@@ -99,8 +102,8 @@ def recheck(path: Path, suite: Path | None) -> tuple[Run, Verdict, list[str]]:
     """The run judged again from its raw answers, and each statement that they do not bear out."""
     document = documents.load(path, "results")
     run = run_from_header(document, suite, path)
-    run.model, run.problems = document["model"], list(document["problems"])
-    cases = {case.id: case for case in run.selection.cases(run.suite)}
+    run.claim = replace(run.claim, selection=run.selection.respelt())
+    cases = {case.id: case for case in run.claim.cases(run.suite)}
     seen: set[str] = set()
     strays, wrong = [], []
     for entry in document["results"]:

@@ -1,13 +1,13 @@
 """What a run shows: conformant, disclosed, non-conformant or incomplete."""
 
-from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from stdmm_conformance.running.claims import model_from_text
-from stdmm_conformance.running.disclosure import Disclosure, check_disclosure
+from stdmm_conformance.running import disclosure
+from stdmm_conformance.running.aimed import FAMILY
+from stdmm_conformance.running.evidence import MISSING, REFUSED, RIGHT, WRONG, Account, Evidence
 from stdmm_conformance.running.record import Run
-from stdmm_conformance.running.tally import Counts
-from stdmm_conformance.suite.classes import CLASSES, classes_of
+from stdmm_conformance.suite.classes import CLASSES
 
 CONFORMANT, DISCLOSED = "conformant", "disclosed"
 NON_CONFORMANT, INCOMPLETE = "non-conformant", "incomplete"
@@ -26,18 +26,6 @@ class Verdict:
     """What kept the check from being made in full."""
 
 
-def _gaps(run: Run) -> list[str]:
-    gaps = list(run.problems)
-    if run.selection.level != "soak":
-        answered = {outcome.case.id for outcome in run.outcomes}
-        missing = [case.id for case in run.selection.cases(run.suite) if case.id not in answered]
-        if missing:
-            gaps.append(f"There is no result for {len(missing):,} cases, from {missing[0]} on.")
-    if run.tally.total.passed + run.tally.total.failed == 0:
-        gaps.append("Nothing was checked, as the target answered no case.")
-    return gaps
-
-
 def _too_small(run: Run) -> str | None:
     """Why even a clean run of this selection is no evidence for a claim."""
     if not run.suite.is_published:
@@ -49,67 +37,109 @@ def _too_small(run: Run) -> str | None:
     return None
 
 
-def _class_verdicts(run: Run, is_evidence: bool) -> dict[str, str]:
-    counts: dict[str, Counts] = {}
-    for group, row in run.groups.items():
-        counts.setdefault(group.scope, Counts()).add(row)
-    cases = run.suite.cases() if is_evidence else ()
-    sizes = Counter(
-        name for case in cases for name in classes_of(case.question, run.suite.standard)
-    )
-    verdicts = {}
-    for name in (name for name in CLASSES if name in counts or name in run.selection.classes):
-        found = counts.get(name, Counts())
-        whole = is_evidence and found.passed == sizes[name]
-        verdicts[name] = NON_CONFORMANT if found.failed else CONFORMANT if whole else INCOMPLETE
-    return verdicts
+def _gaps(run: Run, asked: Account, parts: Mapping[str, Account]) -> Iterator[str]:
+    """What keeps the run from being all that it set out to be."""
+    total, selection = run.tally.total, run.selection
+    yield from run.problems
+    yield from selection.respelt().untested(run.suite)
+    if missing := asked.ids[MISSING]:
+        yield f"There is no result for {len(missing):,} cases, from {missing[0]} on."
+        if missing[0].startswith(FAMILY) and run.target.startswith("offline:"):
+            yield "Those are aimed at the model: to get them, give --disclosed to stdmm export."
+    if total.passed + total.failed == 0:
+        yield "Nothing was checked, as the target answered no case."
+    if selection.is_claim and total.unsupported:
+        yield f"{total.unsupported:,} cases of what is claimed were unsupported."
+    claimed = [name for name in selection.parts(run.suite.standard) if name in parts]
+    if not missing and (
+        left_out := [name for name in claimed if parts[name].ids[MISSING] or not parts[name].size]
+    ):
+        yield f"The profile left out cases that {', '.join(left_out)} needs."
 
 
-def _against_model(run: Run, found: Disclosure, gaps: list[str]) -> tuple[str, str, int]:
-    failed = f"{run.tally.total.failed:,} cases differ from the standard"
-    if found.differing:
-        detail = f"it differs on {len(found.differing):,} cases, from {found.differing[0]} on"
-        return NON_CONFORMANT, f"{failed}. Nor does the model {found.model} fit: {detail}.", 1
-    matches = f"{failed}, and all {found.matched:,} that the model {found.model} covers match it"
-    if found.refused and run.selection.is_claim:
-        gaps.append(f"{len(found.refused):,} cases that the model covers were unsupported.")
-    if gaps:
-        return INCOMPLETE, f"{matches}, but the run is not whole.", 2
-    if small := _too_small(run):
-        return INCOMPLETE, f"{matches}, but {small}.", 0
-    return DISCLOSED, f"{matches}. Disclosure is not conformance.", 0
-
-
-def _without_failures(run: Run, classes: dict[str, str], gaps: list[str]) -> tuple[str, str, int]:
+def _conformance(run: Run, whole: list[str], gaps: list[str]) -> tuple[str, str, int]:
     total = run.tally.total
-    if run.selection.is_claim and total.unsupported:
-        gaps.append(f"{total.unsupported:,} cases of what is claimed were unsupported.")
+    if total.failed:
+        return (
+            NON_CONFORMANT,
+            f"{total.failed:,} of {total.passed + total.failed:,} cases failed.",
+            1,
+        )
     if gaps:
         return INCOMPLETE, "No case failed, but the check could not be made in full.", 2
     passed = f"All {total.passed:,} cases that the target supports passed"
     if small := _too_small(run):
         return INCOMPLETE, f"{passed}, but {small}.", 0
-    whole = [name for name, verdict in classes.items() if verdict == CONFORMANT]
-    if left_out := [name for name in run.selection.classes if name not in whole]:
-        return INCOMPLETE, f"{passed}, but the profile left out {', '.join(left_out)}.", 2
-    if not whole:
+    if not any(name in CLASSES for name in whole):
         return INCOMPLETE, f"{passed}, but they make up no whole class.", 0
     return CONFORMANT, f"{passed}, which covers {', '.join(whole)}.", 0
 
 
+def _disclosure(
+    run: Run, model: str, asked: Account, whole: Mapping[str, Account], gaps: list[str]
+) -> tuple[str, str, int]:
+    failed = f"{run.tally.total.failed:,} cases differ from the standard"
+    if wrong := asked.ids[WRONG]:
+        detail = f"it differs on {len(wrong):,} cases, from {wrong[0]} on"
+        return NON_CONFORMANT, f"{failed}. Nor does the model {model} fit: {detail}.", 1
+    matches = f"{failed}, and all {len(asked.ids[RIGHT]):,} answers fit the model {model}"
+    if gaps:
+        return INCOMPLETE, f"{matches}, but the run is not whole.", 2
+    if small := _too_small(run):
+        return INCOMPLETE, f"{matches}, but {small}.", 0
+    if not any(account.departures for account in whole.values()):
+        refused = f"{len(asked.ids[REFUSED]):,} cases were unsupported"
+        return (
+            INCOMPLETE,
+            f"{matches}, but neither a class nor all that it covers is whole: {refused}.",
+            2,
+        )
+    basis = "" if run.claim.is_aimed else " No case was aimed at the model's own limits."
+    return (
+        DISCLOSED,
+        f"{matches}. That covers {', '.join(whole)}.{basis} Disclosure is not conformance.",
+        0,
+    )
+
+
+def _model_soak(run: Run, model: str, gaps: list[str]) -> tuple[str, str, int]:
+    """A soak holds the answers to the model itself, so its counts say nothing of the standard."""
+    total = run.tally.total
+    if total.failed:
+        detail = f"it differs on {total.failed:,} of {total.passed + total.failed:,} cases"
+        return NON_CONFORMANT, f"The model {model} does not fit: {detail}.", 1
+    matches = f"All {total.passed:,} answers fit the model {model}"
+    if gaps:
+        return INCOMPLETE, f"{matches}, but the run is not whole.", 2
+    return INCOMPLETE, f"{matches}, but {_too_small(run)}.", 0
+
+
+def _class_verdicts(run: Run, whole: Mapping[str, Account], overall: str) -> dict[str, str]:
+    scopes = {*run.selection.classes, *(group.scope for group in run.groups)}
+    failing = {group.scope for group, counts in run.groups.items() if counts.failed}
+
+    def verdict(name: str) -> str:
+        if name not in failing:
+            return CONFORMANT if name in whole else INCOMPLETE
+        return DISCLOSED if name in whole and overall == DISCLOSED else NON_CONFORMANT
+
+    return {name: verdict(name) for name in CLASSES if name in scopes}
+
+
 def judge_run(run: Run) -> Verdict:
     """The verdict, from the outcomes alone."""
-    gaps, total = _gaps(run), run.tally.total
-    classes = _class_verdicts(run, _too_small(run) is None and not run.problems)
-    if not total.failed:
-        found = _without_failures(run, classes, gaps)
-    elif run.model is not None:
-        found = _against_model(
-            run, check_disclosure(model_from_text(run.model), run.outcomes), gaps
-        )
+    is_soak, model = run.selection.level == "soak", run.claim.model
+    evidence = Evidence(run)
+    asked = evidence.account([] if is_soak else run.claim.cases(run.suite))
+    parts = {} if _too_small(run) else evidence.parts()
+    gaps = list(_gaps(run, asked, parts))
+    if model is not None and (is_soak or evidence.model):
+        gaps += disclosure.refutations(model)
+    whole = {name: x for name, x in parts.items() if x.is_whole and not run.problems}
+    if model is not None and is_soak:
+        found = _model_soak(run, disclosure.label(model), gaps)
+    elif evidence.model is not None:
+        found = _disclosure(run, disclosure.label(evidence.model), asked, whole, gaps)
     else:
-        answered = total.passed + total.failed
-        found = NON_CONFORMANT, f"{total.failed:,} of {answered:,} cases failed.", 1
-    if found[0] == DISCLOSED:
-        classes = {name: DISCLOSED if x == NON_CONFORMANT else x for name, x in classes.items()}
-    return Verdict(*found, classes, gaps)
+        found = _conformance(run, list(whole), gaps)
+    return Verdict(*found, _class_verdicts(run, whole, found[0]), gaps)

@@ -14,10 +14,9 @@ from stdmm_conformance.reports.terminal import with_progress
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import FAILED, judge_answer, run_cases
 from stdmm_conformance.soak.cases import SoakCases
-from stdmm_conformance.soak.state import MAX_FAILURES_KEPT, Soak, load_soak
+from stdmm_conformance.soak.state import MAX_FAILURES_KEPT, Soak
 from stdmm_conformance.system.interruption import Interruption
 from stdmm_conformance.targets.base import Target
-from stdmm_conformance.targets.reference import REFERENCE
 
 SAVE_SECONDS = 10
 
@@ -31,20 +30,17 @@ def parse_shard(text: str) -> tuple[int, int]:
 
 
 def open_soak(
-    run: Run, seed: int, shard: int, shards: int, path: Path | None, suite: Path | None
+    run: Run, seed: int, shard: int, shards: int, saved: Soak | None, path: Path | None
 ) -> Soak:
-    """A new record, or the one in the file if there is one, which stays on its own suite."""
-    if run.model is not None:
-        raise InputError("a soak run checks the standard, not a model: leave out the model")
+    """A new record, or else the saved one, if the same target is to go on with the same cases."""
     fresh = Soak(run, seed, shards, {shard: 0})
-    if path is None or not path.exists():
+    if saved is None or path is None:
         return fresh
-    saved = load_soak(path, suite)
-    run.suite = saved.run.suite
     fix = "repeat its options to resume it, or name a new file"
     fresh.require_same_stream(saved, path, fix)
     if list(saved.done) != [shard]:
         raise InputError(f"{path} holds the shards {list(saved.done)}, not {shard}: {fix}")
+    saved.run.claim, saved.run.options = run.claim, run.options
     return saved
 
 
@@ -62,7 +58,7 @@ def run_soak(
     numbers: Iterable[int] = count_from(shard + done * soak.shards, soak.shards)
     if run.selection.ids:
         numbers, count = _picked(run.selection.ids)[done:], len(run.selection.ids)
-    cases = SoakCases(run.suite, run.selection, soak.seed)
+    cases, soak.wanted[shard] = SoakCases(run.suite, run.claim, soak.seed), count
     remaining = None if count is None else max(count - done, 0)
     shown = with_progress(map(cases.case, islice(numbers, remaining)), remaining)
     saved_at = time.monotonic()
@@ -74,15 +70,14 @@ def run_soak(
                 and len(run.outcomes) < MAX_FAILURES_KEPT
             ):
                 # The fast engines answer soak cases, and the reference has the last word.
-                expected = REFERENCE.answer(outcome.case.question)
+                expected = cases.expected(outcome.case.question, "reference")
                 outcome = judge_answer(replace(outcome.case, expected=expected), outcome.answer)
             with interruption.deferred():
                 soak.record(shard, outcome)
+                run.problems += [x for x in target.problems if x not in run.problems]
                 if path is not None and time.monotonic() - saved_at > SAVE_SECONDS:
                     write_atomically(path, soak.text())
                     saved_at = time.monotonic()
     run.notes = list(dict.fromkeys([*run.notes, *target.notes]))
     if path is not None:
         write_atomically(path, soak.text())
-    if count is not None and soak.done[shard] < count:
-        run.problems.append(f"The run stopped after {soak.done[shard]:,} of {count:,} cases.")

@@ -64,10 +64,12 @@ CLASSES = {
 }
 
 
+def is_in_class(name: str, standard: str, question: Question) -> bool:
+    """Whether this version of the standard has the class, and it covers the question."""
+    found = CLASSES[name]
+    return version_key(found.since) <= version_key(standard) and found.holds(question)
+
+
 def classes_of(question: Question, standard: str = STANDARD_VERSION) -> tuple[str, ...]:
     """The classes that cover this question, of those that this version of the standard has."""
-    return tuple(
-        name
-        for name, found in CLASSES.items()
-        if version_key(found.since) <= version_key(standard) and found.holds(question)
-    )
+    return tuple(name for name in CLASSES if is_in_class(name, standard, question))

@@ -1,33 +1,86 @@
 """Which cases a run asks: by level, profile, class, further capability or id."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 from stdmm import InputError
 from stdmm.arrays.arguments import choice
+from stdmm.core.formats import format_named
 from stdmm.core.operation import PROFILES
+from stdmm.core.scaling import scaled_format_named
 from stdmm_conformance.operations.question import Question
 from stdmm_conformance.suite.case import Case
-from stdmm_conformance.suite.classes import CLASSES, classes_of
-from stdmm_conformance.suite.versions import Suite
+from stdmm_conformance.suite.classes import CLASSES, is_in_class
+from stdmm_conformance.suite.versions import Suite, version_key
 
 LEVELS = ("smoke", "default", "soak")
 
 
-def is_within(question: Question, further: Mapping[str, Any]) -> bool:
+Part = Callable[[Question], bool]
+"""One class, or one further entry, as a test of whether a question belongs to it."""
+
+_FORMAT_KEYS = ("operands", "results")
+_DEFAULTS: dict[str, Any] = {
+    "profiles": PROFILES,
+    "roundings": ["rne"],
+    "scale_rules": ["floor"],
+    "options": [],
+}
+
+
+def _uses(question: Question) -> dict[str, set[str]]:
+    """What a further entry has to list, under each of its keys, to cover the question."""
+    return {
+        "operands": set(question.operands),
+        "results": {question.destination},
+        "profiles": {question.profile} if question.profile else set(),
+        "roundings": {question.attributes.get("rounding", "rne")},
+        "scale_rules": {question.attributes.get("scale_rule", "floor")},
+        "options": question.options,
+    }
+
+
+def is_within(further: Mapping[str, Any], question: Question) -> bool:
     """Whether the question uses only what one "further" entry of a capability file lists."""
-    attributes = question.attributes
-    return (
-        question.operation == further["operation"]
-        and question.profile in (None, *further.get("profiles", PROFILES))
-        and set(question.operands) <= set(further["operands"])
-        and question.destination in further["results"]
-        and attributes.get("rounding", "rne") in further.get("roundings", ["rne"])
-        and attributes.get("scale_rule", "floor") in further.get("scale_rules", ["floor"])
-        and question.options <= set(further.get("options", ()))
+    return question.operation == further["operation"] and all(
+        used <= {*further.get(key, _DEFAULTS.get(key, ()))} for key, used in _uses(question).items()
     )
+
+
+def _standard_spelling(name: str) -> str:
+    """The name that the suite has for a format. One that names none is left as it is."""
+    for named in (format_named, scaled_format_named):
+        with suppress(InputError):
+            return named(name).name
+    return name
+
+
+def _untested(further: Mapping[str, Any], questions: Iterable[Question]) -> Iterator[str]:
+    """What the entry claims, and none of these questions tests."""
+    found = [_uses(question) for question in questions if is_within(further, question)]
+    for name in (*further["operands"], *further["results"]):
+        try:
+            scaled_format_named(name)
+        except InputError:
+            try:
+                format_named(name)
+            except InputError as error:
+                yield f"its format {name!r:.60} ({error})"
+    if not found:
+        yield "any form"
+        return
+    for key in ("operands", "results", "roundings", "scale_rules", "options"):
+        unused = {*further.get(key, ())}.difference(*(uses[key] for uses in found))
+        yield from (f"{name} among its {key}" for name in sorted(unused))
+    for profile in further.get("profiles", PROFILES) if found[0]["profiles"] else ():
+        tested = {
+            name for uses in found if profile in uses["profiles"] for name in uses["operands"]
+        }
+        yield from (f"{name} in {profile}" for name in further["operands"] if name not in tested)
 
 
 @dataclass(frozen=True)
@@ -46,36 +99,52 @@ class Selection:
         """Whether the user has said that the target does all of these cases."""
         return bool(self.classes or self.further)
 
-    def covers(self, question: Question, standard: str) -> bool:
-        """Whether the question has the profile, and belongs to what is claimed."""
-        if self.profile is not None and question.profile != self.profile:
-            return False
-        return (
-            not self.is_claim
-            or any(name in self.classes for name in classes_of(question, standard))
-            or any(is_within(question, further) for further in self.further)
+    def respelt(self) -> "Selection":
+        """The same, with each format under the name that the suite has for it."""
+        further = tuple(
+            {**entry, **{key: list(map(_standard_spelling, entry[key])) for key in _FORMAT_KEYS}}
+            for entry in self.further
         )
+        return replace(self, further=further)
 
-    def cases(self, suite: Suite) -> list[Case]:
-        """The selected cases of the suite, in order. There is at least one."""
-        chosen = [
+    def parts(self, standard: str) -> dict[str, Part]:
+        """What is claimed, by name."""
+        parts: dict[str, Part] = {
+            name: partial(is_in_class, name, standard) for name in self.classes
+        }
+        for number, entry in enumerate(self.further, 1):
+            parts[f"the further entry {number} ({entry['operation']})"] = partial(is_within, entry)
+        return parts
+
+    def untested(self, suite: Suite) -> list[str]:
+        """A sentence for each part of the claim that has a name which the suite never tests."""
+        found = [
+            f"Suite {suite.version} has no class {name}: leave it out, or use a later suite."
+            for name in self.classes
+            if version_key(CLASSES[name].since) > version_key(suite.standard)
+        ]
+        for number, entry in enumerate(self.further, 1):
+            if what := next(_untested(entry, (case.question for case in suite.cases())), None):
+                found.append(
+                    f"In suite {suite.version}, no case tests the further entry {number} in "
+                    f"{what}: check its names and list the options that it takes, or remove it."
+                )
+        return found
+
+    def chosen(self, cases: Iterable[Case], standard: str) -> list[Case]:
+        """Those of the cases that have the profile and an id, and belong to what is claimed."""
+        parts = self.parts(standard).values()
+        return [
             case
-            for case in suite.cases(smoke_only=self.level == "smoke")
-            if self.covers(case.question, suite.standard)
+            for case in cases
+            if self.profile in (None, case.question.profile)
+            and (not parts or any(holds(case.question) for holds in parts))
             and (not self.ids or any(fnmatchcase(case.id, id) for id in self.ids))
         ]
-        if not chosen:
-            raise InputError(
-                "no case meets this choice of level, profile, class and id: check the id, and "
-                "note that the unit classes are all in the profile blocked"
-            )
-        for further in self.further if self.level == "default" and not self.ids else ():
-            if not any(is_within(case.question, further) for case in chosen):
-                raise InputError(
-                    f"no case tests the further entry {dict(further)}: check its names and list "
-                    "the options that it takes, or remove it"
-                )
-        return chosen
+
+    def cases(self, suite: Suite) -> list[Case]:
+        """The selected cases of the suite, in order."""
+        return self.chosen(suite.cases(smoke_only=self.level == "smoke"), suite.standard)
 
     def to_json(self) -> dict[str, Any]:
         """The form in which results and bundles record it."""

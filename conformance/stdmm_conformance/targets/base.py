@@ -45,6 +45,8 @@ class Target(ABC):
         """The device and software versions, for reports."""
         self.notes: list[str] = []
         """What a reader of the results has to know, such as that operands were widened."""
+        self.problems: list[str] = []
+        """What keeps its answers from being evidence."""
 
     @abstractmethod
     def answer(self, question: Question) -> Answer:

@@ -1,5 +1,8 @@
 """The target `model:NAME`: a device model, from the catalogue or from a file."""
 
+import hashlib
+import json
+
 import stdmm
 from stdmm.devices import Model
 from stdmm_conformance.operations.question import Answer, Question
@@ -9,9 +12,9 @@ from stdmm_conformance.targets.base import Target, TargetOptions, answer_from_re
 class ModelTarget(Target):
     """Answers each product with the model in place of the profile."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, engine: str = "auto") -> None:
         super().__init__({"model": model.name, "evidence": ", ".join(model.evidence)})
-        self.model = model
+        self.model, self._engine = model, engine
         self.note("These results come from a model. No device was run.")
 
     def answer(self, question: Question) -> Answer:
@@ -20,7 +23,9 @@ class ModelTarget(Target):
         arguments, keywords = question.call()
         keywords |= {"arithmetic": self.model, "out_format": question.attributes["out_format"]}
         try:
-            return answer_from_result(stdmm.matmul(*arguments, **keywords), question)
+            return answer_from_result(
+                stdmm.matmul(*arguments, **keywords, engine=self._engine), question
+            )
         except stdmm.InputError as error:
             # A request that is valid in `exact` may have a c that no accumulator can hold.
             raise NotImplementedError(str(error)) from None
@@ -28,4 +33,8 @@ class ModelTarget(Target):
 
 def open_target(argument: str | None, options: TargetOptions) -> Target:
     """The model with this name, alias or path."""
-    return ModelTarget(stdmm.load_model(argument or ""))
+    target = ModelTarget(stdmm.load_model(argument or ""))
+    # A file keeps its name when it is edited, and a resumed run has to notice that.
+    parameters = json.dumps(target.model.to_dict()["instruction"]).encode()
+    target.environment["parameters"] = hashlib.sha256(parameters).hexdigest()[:16]
+    return target

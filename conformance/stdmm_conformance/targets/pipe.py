@@ -15,6 +15,7 @@ from stdmm_conformance.targets.protocol.replies import (
     MAX_WORD_BYTES,
     Listener,
     ProtocolError,
+    Reply,
     answer_of,
     word_count,
 )
@@ -47,6 +48,12 @@ class PipeTarget(Target):
                 child.kill()
             raise
 
+    def _hear(self, child: Child) -> Reply | None:
+        reply = self._listener.hear(child.line())
+        if self._listener.change and not self.problems:
+            self.problems.append(f"During the run, the target named {self._listener.change}.")
+        return reply
+
     def _start(self) -> Child:
         self._listener = Listener(self.environment, self.notes)
         try:
@@ -54,7 +61,7 @@ class PipeTarget(Target):
                 self._child = child = Child(self._arguments)
                 child.begin(GREETING, self._timeout + self._startup)
                 while not self._listener.ready:
-                    if self._listener.hear(child.line()):
+                    if self._hear(child):
                         raise ProtocolError("it answered before it printed 'ready'")
                 child.finish()
         except OSError as error:
@@ -72,7 +79,7 @@ class PipeTarget(Target):
         with self._killing_on(BaseException):
             room = MAX_WORD_BYTES * word_count(question)
             child.begin(question_text(tag, question), self._timeout, room)
-            while (reply := self._listener.hear(child.line())) is None:
+            while (reply := self._hear(child)) is None:
                 pass
             if reply.tag != tag:
                 raise ProtocolError(f"it answered case {reply.tag[:40]!r}, but was asked {tag!r}")

@@ -15,8 +15,8 @@ from stdmm_conformance.files.harness import HARNESS
 from stdmm_conformance.running.claims import Claim
 from stdmm_conformance.running.offline import flat, memh, tensors
 from stdmm_conformance.running.offline.returned import Returned, require_size
+from stdmm_conformance.running.record import Run
 from stdmm_conformance.suite.case import Case
-from stdmm_conformance.suite.selection import select
 from stdmm_conformance.suite.versions import Suite, suite_with_digest
 
 FORMS = {"hex": flat, "memh": memh, "safetensors": tensors}
@@ -61,17 +61,15 @@ class Bundle:
 
 
 def _index_text(bundle: Bundle) -> str:
-    claim = bundle.claim
-    optional = {"implementation": claim.implementation, "model": claim.model}
+    stated = bundle.claim.to_json()
     index = {
         "stdmm": "bundle",
-        "version": 1,
+        "version": 2 if "aimed" in stated else 1,
         "standard": bundle.suite.standard,
         "suite": bundle.suite.version,
         "digest": bundle.suite.digest,
         "form": bundle.form,
-        "selection": claim.selection.to_json(),
-        **{key: value for key, value in optional.items() if value},
+        **{key: value for key, value in stated.items() if value},
         "cases": [case.id for case in bundle.cases],
     }
     return json.dumps(index, indent=1) + "\n"
@@ -98,7 +96,8 @@ def write_bundle(folder: Path, form: str, suite: Suite, claim: Claim) -> Bundle:
     target = folder.resolve()
     if target == Path.cwd() or (target.exists() and (not target.is_dir() or any(target.iterdir()))):
         raise InputError(f"{folder} is in use, and nothing is overwritten: name a new folder")
-    bundle = Bundle(form, suite, claim, claim.selection.cases(suite))
+    claim.require_testable(suite)
+    bundle = Bundle(form, suite, claim, claim.cases(suite))
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
     try:
         draft.mkdir(parents=True)
@@ -118,9 +117,35 @@ def read_bundle(path: Path, given: Path | None) -> Bundle:
     path = path / INDEX if path.is_dir() else path
     index = documents.load(path, "bundle")
     suite = suite_with_digest(index["digest"], given, path)
-    selection = select(**index["selection"])
-    cases = selection.cases(suite)
+    claim = Claim.from_json(index, path)
+    cases = claim.cases(suite)
     if index["cases"] != [case.id for case in cases]:
         raise InputError(f"{path} is altered, as its cases are not its selection: export it again")
-    claim = Claim(selection, index.get("implementation", ""), index.get("model"))
     return Bundle(index["form"], suite, claim, cases)
+
+
+def judge_results(bundle: Bundle, paths: Sequence[Path], given: Claim) -> Run:
+    """The run that these files record. What `given` states replaces the bundle's claim."""
+    old, returned = bundle.claim, bundle.read_results(paths)
+    disclosure = given if given.model_text not in (None, old.model_text) else old
+    claim = Claim(
+        (given if given.selection.is_claim else old).selection.respelt(),
+        given.implementation or old.implementation,
+        disclosure.model_text,
+        disclosure.is_aimed,
+        old.options,
+    )
+    if given.selection.is_claim:
+        claim.require_testable(bundle.suite)
+    problems = returned.problems(bool(claim.implementation))
+    run = Run(
+        f"offline:{bundle.form}",
+        bundle.suite,
+        claim,
+        returned.environment(),
+        returned.notes,
+        problems,
+    )
+    for outcome in returned.outcomes(claim.cases(bundle.suite)):
+        run.record(outcome)
+    return run

@@ -45,10 +45,10 @@ def _is_short(reply: Reply, returned: Returned) -> bool:
 
 def read(path: Path, returned: Returned, stamp: int) -> None:
     """Take the results in one file, which may be several joined end to end."""
-    text, listener = results_text(path), returned.listener()
+    text, listener = results_text(path), returned.listener(path)
     for line in _LINE.finditer(text):
         if line[0][:5].lower() == "stdmm":
-            listener = returned.listener()
+            listener = returned.listener(path)
         try:
             reply = listener.hear(line[0])
         except (ProtocolError, InputError) as error:

@@ -12,7 +12,7 @@ from stdmm_conformance.running.offline.memh_version_1 import STATUSES
 from stdmm_conformance.running.offline.returned import MAX_BYTES, Returned, results_text
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.hexadecimal import codes_to_hex
-from stdmm_conformance.targets.protocol.replies import RESULT, Reply
+from stdmm_conformance.targets.protocol.replies import RESULT, Listener, Reply
 
 RESULTS = "results.memh"
 INSTRUCTIONS = """\
@@ -60,8 +60,8 @@ def _number(word: str, what: str) -> int:
     return int(word, 16)
 
 
-def _words(text: str, returned: Returned) -> Iterator[str]:
-    listener, position = returned.listener(greeted=True), 0
+def _words(text: str, listener: Listener) -> Iterator[str]:
+    position = 0
     for token in _TOKEN.finditer(text):
         word = token["word"]
         if word is None:
@@ -123,7 +123,7 @@ def _take_results(words: Iterator[str], returned: Returned, path: Path) -> bool:
 
 def read(path: Path, returned: Returned, stamp: int) -> None:
     """Take the results in one file."""
-    words = _words(results_text(path), returned)
+    words = _words(results_text(path), returned.listener(path, greeted=True))
     try:
         _require_head(words, stamp)
         if not _take_results(words, returned, path):

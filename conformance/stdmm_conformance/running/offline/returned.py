@@ -12,6 +12,7 @@ from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.running.runner import Outcome, run_cases
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.targets.base import Target
+from stdmm_conformance.targets.identity import CIRCUMSTANCES, NAMING, difference
 from stdmm_conformance.targets.protocol.replies import Listener, Reply, answer_of
 
 MAX_BYTES = 256 << 20
@@ -51,15 +52,40 @@ class Returned:
 
     def __init__(self, cases: Sequence[Case]) -> None:
         self.questions = {case.id: case.question for case in cases}
-        self.environment: dict[str, str] = {}
+        self._sources: list[tuple[Path, Listener]] = []
         self.notes: list[str] = []
         self._readings: dict[str, Reading] = {}
         self._counts: Counter[str] = Counter()
         self._cut_short: list[Path] = []
 
-    def listener(self, greeted: bool = False) -> Listener:
-        """A reader of protocol lines, whose facts and notes are kept here."""
-        return Listener(self.environment, self.notes, greeted=greeted, ready=greeted)
+    def listener(self, path: Path, greeted: bool = False) -> Listener:
+        """A reader for the lines of one run of the device, whose facts and notes are kept here."""
+        listener = Listener({}, self.notes, greeted=greeted, ready=greeted)
+        self._sources.append((path, listener))
+        return listener
+
+    def environment(self) -> dict[str, str]:
+        """What the files say was tested. They are refused if that is not one implementation."""
+        facts: dict[str, str] = {}
+        for path, listener in self._sources:
+            if other := listener.change or difference(facts, listener.environment):
+                raise InputError(
+                    f"{path} names {other} than the results before it: check each implementation "
+                    f"apart. Only the facts {', '.join(CIRCUMSTANCES)}, and notes, may differ"
+                )
+            facts = listener.environment | facts
+        return facts
+
+    def _unattributed(self, is_named: bool) -> list[str]:
+        """Results in several parts are one implementation's only if each part says whose it is."""
+        parts = [(path, x.environment) for path, x in self._sources if x.greeted]
+        stated = [key for key in NAMING if any(key in facts for _, facts in parts)]
+        for path, facts in parts if parts[1:] else ():
+            for key in stated or ([] if is_named or facts else NAMING[:1]):
+                if key not in facts:
+                    name = printable(str(path))
+                    return [f"Results in {name} have no 'info {key}' line to say whose they are."]
+        return []
 
     def add(self, id: str, reading: Reading) -> None:
         """Take one result."""
@@ -80,8 +106,11 @@ class Returned:
         """Record that a file ends inside a result."""
         self._cut_short.append(path)
 
-    def problems(self) -> list[str]:
-        """What keeps these results from being evidence, apart from any that are missing."""
+    def problems(self, is_named: bool) -> list[str]:
+        """What keeps these results from being evidence, apart from any that are missing.
+
+        `is_named` says that a capability file names the implementation.
+        """
         unknown = [id for id in self._counts if id not in self.questions]
         repeated = [id for id in self.questions if self._counts[id] > 1]
         found = [f"{printable(str(path))} ends inside a result." for path in self._cut_short]
@@ -89,7 +118,7 @@ class Returned:
             if ids:
                 more = f", and likewise for {len(ids) - 1:,} more" if ids[1:] else ""
                 found.append(f"The result for {printable(ids[0][:160])} {what}{more}.")
-        return found
+        return found + self._unattributed(is_named)
 
     def outcomes(self, cases: Sequence[Case]) -> Iterator[Outcome]:
         """The outcome of each of these cases that has exactly one result."""

@@ -77,7 +77,7 @@ def read(path: Path, returned: Returned, stamp: int) -> None:
         arrays = safetensors_file.read_safetensors(path, lambda names: names)
     except (InputError, OSError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
-    listener = returned.listener(greeted=True)
+    listener = returned.listener(path, greeted=True)
     for key, value in metadata.items():
         words = key.split()
         is_line = len(words) == 2 and words[0] in ("info", UNSUPPORTED, ERROR)

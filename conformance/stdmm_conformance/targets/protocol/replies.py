@@ -13,6 +13,7 @@ from stdmm_conformance.operations.registry import OPERATIONS
 from stdmm_conformance.suite.classes import CLASSES, classes_of
 from stdmm_conformance.suite.hexadecimal import codes_to_hex, from_words
 from stdmm_conformance.targets.base import TargetError
+from stdmm_conformance.targets.identity import NAMING, difference
 from stdmm_conformance.targets.protocol import VERSION
 
 RESULT, UNSUPPORTED, ERROR = "result", "unsupported", "error"
@@ -58,6 +59,8 @@ class Listener:
     limits: dict[str, list[str]] = field(default_factory=dict)
     greeted: bool = False
     ready: bool = False
+    change: str | None = None
+    """How it has come to name another implementation than it first did, if it has."""
 
     def hear(self, line: str) -> Reply | None:
         """The answer on this line, if it holds one."""
@@ -92,8 +95,13 @@ class Listener:
         if keyword == "note":
             if text not in self.notes and len(self.notes) < MAX_REMARKS:
                 self.notes.append(text)
-        elif len(self.environment) < MAX_REMARKS:
-            self.environment.update([_first_word(text)])
+            return
+        key, value = _first_word(text)
+        key = key.lower().rstrip(":")
+        if key in NAMING or not self.ready:
+            self.change = self.change or difference(self.environment, {key: value})
+        if key in NAMING or len(self.environment) < MAX_REMARKS:
+            self.environment.setdefault(key, value)
 
     def _handshake(self, keyword: str, rest: str) -> bool:
         if keyword == "refuse":

@@ -1,0 +1,19 @@
+"""Telling whether two sets of facts describe one implementation."""
+
+from collections.abc import Mapping
+
+from stdmm_conformance.files.text import printable
+
+NAMING = ("device", "software")
+"""The facts that a target cannot change while it runs."""
+CIRCUMSTANCES = ("host", "date", "time", "job")
+"""The facts that may differ between the files or the shards of one run."""
+
+
+def difference(first: Mapping[str, str], second: Mapping[str, str]) -> str | None:
+    """The first fact on which they disagree, in words, if there is one."""
+    for key in (key for key in first if key in second and key not in CIRCUMSTANCES):
+        ours, theirs = (" ".join(facts[key].split()) for facts in (first, second))
+        if ours.casefold() != theirs.casefold():
+            return printable(f"another {key} ({theirs[:150]!r}, not {ours[:150]!r})")
+    return None
