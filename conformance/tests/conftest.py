@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import textwrap
+from functools import cache
 from itertools import count
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ import pytest
 
 from stdmm_conformance.cli import main
 from stdmm_conformance.files.harness import HARNESS
+from stdmm_conformance.running import aimed
 from stdmm_conformance.suite import versions as suites
 from stdmm_conformance.suite.storage import vector_file
 
@@ -54,8 +56,11 @@ def small_suite(tmp_path, by_id):
 
 @pytest.fixture
 def published(small_suite, monkeypatch):
-    """The options that make the small suite stand in for the published one."""
+    """The options that make the small suite stand in for a published one, with few aimed cases."""
     monkeypatch.setattr(suites.Suite, "is_published", True)
+    monkeypatch.setattr(aimed, "_DOTS", 32)
+    monkeypatch.setattr(aimed, "_MIXED_DOTS", 32)
+    monkeypatch.setattr(aimed, "aimed_cases", cache(aimed.aimed_cases.__wrapped__))
     return ["--suite", small_suite]
 
 

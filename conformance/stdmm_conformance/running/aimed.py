@@ -104,7 +104,7 @@ def forms(model: Model, questions: Iterable[Question]) -> list[Form]:
     return [max(alike, key=_clarity) for alike in found.values()]
 
 
-def _questions(form: Form) -> Iterator[Question]:
+def questions_of(form: Form) -> Iterator[Question]:
     """Square products, each with the aimed dot products on its diagonal."""
     rng, dots = _draws(form.label), _MIXED_DOTS if form.setting.operands[1:] else _DOTS
     batches = probes.aimed_batches(rng, form.setting, form.rule, dots - dots // 4, None)
@@ -125,7 +125,7 @@ def _case(id: str, question: Question) -> Case:
 def aimed_cases(form: Form) -> list[Case]:
     """The cases of one form. As in the suite, what each expects is the standard's answer."""
     label = form.label
-    return [_case(f"{label}/{number}", x) for number, x in enumerate(_questions(form))]
+    return [_case(f"{label}/{number}", x) for number, x in enumerate(questions_of(form))]
 
 
 def aimed_question(form: Form, label: str, choice: int) -> Question:

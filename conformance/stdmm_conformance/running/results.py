@@ -88,9 +88,7 @@ def _misstatements(
         why = " ".join(verdict.gaps) or verdict.reason
         found.append(f"It says {document['verdict']}, but its results are {verdict.name}. {why}")
         if document["selection"] != run.selection.to_json():
-            found.append(
-                "It gives a format another name than the suite's, and that was never asked."
-            )
+            found.append("Its claim spelt a format another way, so that format was not asked.")
     elif document["classes"] != verdict.classes:
         found.append("The verdicts that it states for the classes are not those of its results.")
     elif document["totals"] != asdict(run.tally.total):

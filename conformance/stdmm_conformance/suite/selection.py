@@ -59,10 +59,8 @@ def _standard_spelling(name: str) -> str:
     return name
 
 
-def _untested(further: Mapping[str, Any], questions: Iterable[Question]) -> Iterator[str]:
-    """What the entry claims, and none of these questions tests."""
-    found = [_uses(question) for question in questions if is_within(further, question)]
-    for name in (*further["operands"], *further["results"]):
+def _unknown_formats(further: Mapping[str, Any]) -> Iterator[str]:
+    for name in (name for key in _FORMAT_KEYS for name in further[key]):
         try:
             scaled_format_named(name)
         except InputError:
@@ -70,17 +68,23 @@ def _untested(further: Mapping[str, Any], questions: Iterable[Question]) -> Iter
                 format_named(name)
             except InputError as error:
                 yield f"its format {name!r:.60} ({error})"
+
+
+def _untested(further: Mapping[str, Any], suite: Suite) -> Iterator[str]:
+    """What the entry claims, and no case tests."""
+    yield from _unknown_formats(further)
+    found = [_uses(x.question) for x in suite.cases() if is_within(further, x.question)]
     if not found:
         yield "any form"
+    # One's own vectors support no claim, so they need not have all that it names.
+    if not found or not suite.is_published:
         return
-    for key in ("operands", "results", "roundings", "scale_rules", "options"):
+    for key in (*_FORMAT_KEYS, "roundings", "scale_rules", "options"):
         unused = {*further.get(key, ())}.difference(*(uses[key] for uses in found))
         yield from (f"{name} among its {key}" for name in sorted(unused))
     for profile in further.get("profiles", PROFILES) if found[0]["profiles"] else ():
-        tested = {
-            name for uses in found if profile in uses["profiles"] for name in uses["operands"]
-        }
-        yield from (f"{name} in {profile}" for name in further["operands"] if name not in tested)
+        tested = {x for uses in found if profile in uses["profiles"] for x in uses["operands"]}
+        yield from (f"{name} under {profile}" for name in further["operands"] if name not in tested)
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,7 @@ class Selection:
             if version_key(CLASSES[name].since) > version_key(suite.standard)
         ]
         for number, entry in enumerate(self.further, 1):
-            if what := next(_untested(entry, (case.question for case in suite.cases())), None):
+            if what := next(_untested(entry, suite), None):
                 found.append(
                     f"In suite {suite.version}, no case tests the further entry {number} in "
                     f"{what}: check its names and list the options that it takes, or remove it."

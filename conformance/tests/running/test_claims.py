@@ -58,7 +58,7 @@ def test_a_submission_carries_its_model_whole(cli, published, submit, tmp_path):
     verified = cli("verify", path, *published)
     assert (result.status, verified.status) == (0, 0)
     assert "Verdict: disclosed" in verified.out
-    assert "the model nvidia-hopper covers" in verified.out
+    assert "fit the model nvidia-hopper. That covers unit-16." in verified.out
 
 
 def test_an_altered_model_cannot_pass_for_the_catalogues(cli, published, submit, tmp_path):

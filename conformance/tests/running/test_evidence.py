@@ -1,0 +1,380 @@
+"""The one rule for evidence: no positive verdict without every needed answer, from one device."""
+
+import hashlib
+import json
+import os
+import random
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+import stdmm
+from stdmm_conformance.running import aimed
+from stdmm_conformance.running.claims import read_claim
+from stdmm_conformance.running.offline.bundle import read_bundle
+from stdmm_conformance.suite.versions import load_suite
+from stdmm_conformance.targets.base import FunctionTarget
+from stdmm_conformance.targets.kinds import open_in_process
+from stdmm_conformance.targets.protocol.replies import result_line
+
+STORED = Path(__file__).parents[1] / "stored"
+HEAD = {"stdmm": "capabilities", "version": 1, "implementation": "Example"}
+TF32 = {"operation": "convert", "operands": ["binary32"], "results": ["tf32"]}
+CLAIMS = {
+    "conformant": ("reference", {"classes": ["unit-16", "library-exact"], "further": [TF32]}),
+    "disclosed": ("model:h100", {"classes": ["unit-16"], "model": "h100"}),
+}
+
+
+def capabilities(folder, **claimed):
+    (folder / "claim.json").write_text(json.dumps(HEAD | claimed))
+    return "--capabilities", folder / "claim.json"
+
+
+def is_positive(done):
+    return any(f"Verdict: {name}" in done.out for name in CLAIMS)
+
+
+def flipped(words, rng):
+    """One bit of one code is changed."""
+    codes = words.split()
+    place = rng.randrange(len(codes))
+    codes[place] = f"{int(codes[place], 16) ^ 1 << rng.randrange(8):x}"
+    return " ".join(codes)
+
+
+def misspellings(value):
+    """The value with one of its names misspelt, for each name."""
+    if isinstance(value, str):
+        yield from (value[:-1], value + "x")
+    for key in range(len(value)) if isinstance(value, list) else ():
+        yield from ([*value[:key], x, *value[key + 1 :]] for x in misspellings(value[key]))
+    for key in value if isinstance(value, dict) else ():
+        yield from (value | {key: x} for x in misspellings(value[key]))
+
+
+@pytest.mark.parametrize("verdict", CLAIMS)
+def test_verify_needs_every_answer_and_every_name(cli, published, tmp_path, verdict):
+    (target, claimed), path, rng = CLAIMS[verdict], tmp_path / "r.json", random.Random(1)
+    done = cli(
+        "run", "--target", target, *capabilities(tmp_path, **claimed), "--json", path, *published
+    )
+    assert f"Verdict: {verdict}" in done.out
+    assert is_positive(cli("verify", path, *published))
+    whole = json.loads(path.read_text())
+    results, spoilt = whole["results"], []
+    for place in rng.sample(range(len(results)), 4):
+        entry, others = results[place], results[:place] + results[place + 1 :]
+        changes = [
+            [],
+            [{"id": entry["id"], "status": "unsupported"}],
+            [entry | {"id": others[0]["id"]}],
+        ]
+        if entry["outputs"]["d"]:
+            changes.append([entry | {"outputs": {"d": flipped(entry["outputs"]["d"], rng)}}])
+        spoilt += [whole | {"results": others + change} for change in changes]
+    spoilt += [whole | {"selection": x} for x in misspellings(whole["selection"])]
+    spoilt += [whole | {"problems": ["The run was interrupted."]}]
+    spoilt += [{key: x for key, x in whole.items() if key != "aimed"}] * ("aimed" in whole)
+    for document in spoilt:
+        path.write_text(json.dumps(document))
+        done = cli("verify", path, *published)
+        assert (is_positive(done), done.status != 0) == (False, True)
+
+
+@pytest.fixture
+def answered(cli, published, tmp_path):
+    """answered(target, *options) exports a bundle, and gives the target's line for each case."""
+
+    def answer(target, *options):
+        assert cli("export", tmp_path / "b", *options, *published).status == 0
+        device, cases = open_in_process(target), read_bundle(tmp_path / "b", published[1]).cases
+        return [result_line(x.id, device.answer(x.question), x.question) for x in cases]
+
+    return answer
+
+
+@pytest.fixture
+def check(cli, published, tmp_path):
+    """check((facts, lines), ...) judges one file for each pair."""
+
+    def run(*parts, options=()):
+        paths = [tmp_path / f"part-{number}.txt" for number in range(len(parts))]
+        for path, (facts, lines) in zip(paths, parts, strict=True):
+            path.write_text("".join(["stdmm 1\n", *(f"info {x}\n" for x in facts), *lines]))
+        return cli("check", tmp_path / "b", *paths, *options, *published)
+
+    return run
+
+
+@pytest.mark.parametrize("verdict", CLAIMS)
+def test_check_needs_every_answer_from_one_device(answered, check, tmp_path, verdict):
+    (target, claimed), rng, ours = CLAIMS[verdict], random.Random(2), ["device A"]
+    lines = answered(target, *capabilities(tmp_path, **claimed))
+    assert f"Verdict: {verdict}" in check((ours, lines[:3]), (ours, lines[3:])).out
+    for place in rng.sample(range(len(lines)), 4):
+        line, others = lines[place], lines[:place] + lines[place + 1 :]
+        _, id, words = f"{line} ".split(" ", 2)
+        changes = [
+            (ours, []),
+            (ours, [f"unsupported {id.strip()} later\n"]),
+            (["device B"], [line]),
+            ([*ours, "software 2"], [line]),
+            ([], [line]),
+            (ours, ["ready\n", "info device B\n", line]),
+            (ours, ["stdmm 1\n", "INFO Device B\n", line]),
+        ]
+        changes += [(ours, [f"result {id} {flipped(words, rng)}\n"])] if words.strip() else []
+        for change in changes:
+            done = check((ours, others), change)
+            assert (is_positive(done), done.status != 0) == (False, True), change
+
+
+def test_files_from_two_devices_are_refused_and_those_from_two_hosts_are_not(answered, check):
+    lines = answered("reference", "--class", "unit-16")
+    for facts in (["device A", "device B"], ["firmware 1", "firmware 2"]):
+        done = check((["software 1", facts[0]], lines[:1]), (["software 1", facts[1]], lines[1:]))
+        assert (done.status, done.out) == (2, "")
+        assert f"part-1.txt names another {facts[0].split()[0]}" in done.err
+    assert (
+        check((["device A", "host 1"], lines[:1]), (["device  a", "host 2"], lines[1:])).status == 0
+    )
+    assert "to say whose they are" in check(([], lines[:1]), ([], lines[1:])).out
+
+
+def test_a_bundle_without_aimed_cases_discloses_nothing(answered, check):
+    lines = answered("model:h100", "--class", "unit-16")
+    done = check((["device A"], lines), options=["--disclosed", "h100"])
+    assert (done.status, "give --disclosed to stdmm export" in done.out) == (2, True)
+
+
+def test_a_live_target_that_changes_its_device_is_incomplete(cli, published, tmp_path):
+    (tmp_path / "two.py").write_text(
+        "import sys\n"
+        "from stdmm_conformance.targets.protocol.serving import serve\n"
+        "from stdmm_conformance.targets.reference import REFERENCE\n"
+        "def lines():\n"
+        "    for number, line in enumerate(sys.stdin):\n"
+        "        print('info heat', number, '\\ninfo device', 'AB'[number > int(sys.argv[1])])\n"
+        "        yield line\n"
+        "serve(REFERENCE, lines(), sys.stdout)\n"
+    )
+    program = shlex.join([sys.executable, str(tmp_path / "two.py")])
+    steady, changing = (
+        cli("run", "--target", f"exec:{program} {n}", "--class", "unit-16", *published)
+        for n in (10**6, 30)
+    )
+    assert (steady.status, changing.status) == (0, 2)
+    assert "named another device ('B', not 'A')" in changing.out
+
+
+def product(*operands, **others):
+    entry = {"operation": "matmul", "profiles": ["exact"], "results": ["FP32"]}
+    return entry | {"operands": list(operands), **others}
+
+
+def test_a_format_is_asked_however_it_is_spelt(cli, published, python_target, tmp_path):
+    target = python_target("return stdmm.matmul(a, b, c, **options) * (a.dtype != np.float32)")
+    claim = capabilities(tmp_path, further=[product("bf16", "float32")])
+    done = cli("run", "--target", target, *claim, *published)
+    assert (done.status, "binary32-narrowed" in done.out) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        (product("bfloat16", "fp8"), "'fp8' could mean several formats"),
+        (product("bfloat16", "bfloat61"), "unknown format 'bfloat61'"),
+        (product("bfloat16", "e8m0"), "e8m0 among its operands"),
+        (product("bfloat16", roundings=["rne", "stochastic"]), "stochastic among its roundings"),
+        (product("bfloat16", options=["tensor_scale"]), "tensor_scale among its options"),
+        (product("bfloat16", results=["mxfp4"]), "in any form"),
+    ],
+)
+@pytest.mark.parametrize("level", ["smoke", "default", "soak"])
+def test_a_name_that_no_case_tests_is_refused(cli, published, tmp_path, entry, message, level):
+    claim = capabilities(tmp_path, classes=["unit-16"], further=[entry])
+    done = cli("run", "--target", "reference", "--level", level, *claim, *published)
+    assert (done.status, message in done.err) == (2, True)
+
+
+def test_further_entries_alone_select_just_their_cases(cli, published, tmp_path):
+    done = cli("run", "--target", "reference", *capabilities(tmp_path, further=[TF32]), *published)
+    assert (done.status, "1 passed, 0 failed, 0 unsupported" in done.out) == (0, True)
+    assert "claims nothing" in cli("run", "--target", "reference", *capabilities(tmp_path)).err
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--target model:v100 --class unit-16 --class unit-8 --disclosed v100",
+        "--target model:h100 --class unit-16,library-exact --profile blocked --disclosed h100",
+        "--target reference --class unit-16 --class library-exact --profile blocked",
+    ],
+)
+def test_a_claim_that_is_partly_unasked_or_unsupported_is_incomplete(cli, published, options):
+    done = cli("run", *options.split(), *published)
+    assert (done.status, "Verdict: incomplete" in done.out) == (2, True)
+
+
+def test_a_few_answers_disclose_nothing(cli, published, python_target, tmp_path):
+    target = python_target(
+        "if a.shape != (1, 3): raise NotImplementedError\n"
+        "return stdmm.matmul(a, b, c, **options | {'arithmetic': 'h100'})"
+    )
+    done = cli("run", "--target", target, "--disclosed", "h100", "--json", "r.json", *published)
+    assert (done.status, "Verdict: incomplete" in done.out) == (2, True)
+    assert "disclosed" not in json.loads((tmp_path / "r.json").read_text())["classes"].values()
+
+
+def test_a_device_that_answers_all_of_its_model_is_disclosed_without_a_class(cli, published):
+    done = cli("run", "--target", "model:v100", "--disclosed", "v100", *published)
+    assert (done.status, "That covers all that the model covers." in done.out) == (0, True)
+
+
+def test_a_model_that_only_the_aimed_cases_contradict_is_not_disclosed(cli, tmp_path):
+    text = stdmm.load_model("h100").to_toml()
+    assert "exponent_floor = -133" in text
+    (tmp_path / "m.toml").write_text(text.replace("exponent_floor = -133", "exponent_floor = -134"))
+    options = "--target", "model:h100", "--class", "unit-16", "--suite", "1.0", "--disclosed"
+    done = cli("run", *options, tmp_path / "m.toml")
+    assert (done.status, "cases, from aimed/bfloat16/" in done.out) == (1, True)
+
+
+def test_a_model_that_says_it_is_contradicted_is_not_disclosed(cli, published, tmp_path):
+    note = 'unconfirmed = ["bfloat16: NOT CONFIRMED. 3 of 9 results differ.", '
+    text = stdmm.load_model("h100").to_toml().replace("unconfirmed = [", note)
+    (tmp_path / "m.toml").write_text(text)
+    options = "--target", "model:h100", "--class", "unit-16", "--disclosed", tmp_path / "m.toml"
+    done = cli("run", *options, *published)
+    assert (done.status, "The model says of itself" in done.out) == (2, True)
+
+
+def test_released_results_keep_a_true_verdict_and_lose_a_false_one(cli):
+    true = cli("verify", STORED / "results-1-disclosed.json")
+    assert (true.status, "Verdict: disclosed" in true.out) == (0, True)
+    assert "No case was aimed at the model's own limits" in true.out
+    false = cli("verify", STORED / "results-1-misspelt-claim.json")
+    assert (false.status, "spelt a format another way" in false.out) == (1, True)
+    assert "no result for 119 cases, from field/binary32-narrowed/blocked on" in false.out
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--target model:v100 --timeout 7",
+        "--target model:a100 --class unit-16 --disclosed h100 --case aimed/*",
+        "--target model:h100 --capabilities claim.json --level soak --seed 3 --count 6",
+        "--target model:a100 --class unit-16 --disclosed h100 --level soak --count 9",
+    ],
+)
+def test_the_printed_command_works_as_printed(cli, published, tmp_path, monkeypatch, options):
+    def failure(done):
+        return done.out.split("First failure: ")[1].split("Likely cause")[0]
+
+    def reproduced(done):
+        return cli(*shlex.split(done.out.split("To reproduce: stdmm ")[1].splitlines()[0]))
+
+    monkeypatch.chdir(tmp_path)
+    capabilities(tmp_path, further=[product("bfloat16")])
+    done = cli("run", *options.split(), "--json", "r.json", *published)
+    assert failure(reproduced(done)) == failure(done)
+    again = cli("merge" if "soak" in options else "verify", "r.json", *published)
+    assert failure(reproduced(again)) == failure(done)
+
+
+@pytest.fixture
+def soak(cli, published, tmp_path, monkeypatch):
+    """soak(name, device, *options) runs a right device, which sends SIGTERM if it is to `stop`."""
+
+    def run(name, device, *options, stop=None):
+        calls = []
+
+        def matmul(*arguments, **keywords):
+            calls.append(1)
+            if len(calls) == stop:
+                os.kill(os.getpid(), signal.SIGTERM)
+            return stdmm.matmul(*arguments, **keywords)
+
+        target = FunctionTarget({"matmul": matmul}, {"device": device})
+        monkeypatch.setattr("stdmm_conformance.cli.run.open_target", lambda *_: target)
+        fixed = "--level", "soak", "--class", "unit-16", "--json", tmp_path / name, *published
+        return cli("run", "--target", "reference", *fixed, *options)
+
+    return run
+
+
+def test_shards_of_two_devices_are_neither_merged_nor_resumed(cli, published, soak, tmp_path):
+    for shard, device in enumerate("AB"):
+        soak(f"{shard}.json", device, "--count", 2, "--shard", f"{shard}/2")
+    before = (tmp_path / "0.json").read_text()
+    merged = cli("merge", tmp_path / "0.json", tmp_path / "1.json", *published)
+    resumed = soak("0.json", "B", "--count", 4, "--shard", "0/2")
+    for done in (merged, resumed):
+        assert (done.status, "names another device" in done.err) == (2, True)
+    assert (tmp_path / "0.json").read_text() == before
+
+
+def test_a_shard_that_was_cut_short_is_incomplete_until_it_is_resumed(
+    cli, published, soak, tmp_path
+):
+    soak("0.json", "A", "--count", 4, "--shard", "0/2")
+    soak("1.json", "A", "--count", 4, "--shard", "1/2", stop=3)
+    paths = tmp_path / "0.json", tmp_path / "1.json"
+    for given in ([*paths, "--json", tmp_path / "all.json"], [tmp_path / "all.json"]):
+        done = cli("merge", *given, *published)
+        assert (done.status, "Shard 1 stopped after 2 of 4 cases" in done.out) == (2, True)
+    soak("1.json", "A", "--count", 4, "--shard", "1/2")
+    assert cli("merge", *paths, *published).status == 0
+
+
+def test_a_shard_with_no_end_says_where_it_stopped(cli, published, soak, tmp_path):
+    soak("0.json", "A", stop=3)
+    assert (
+        "may have been cut short. They stopped after 2 cases"
+        in cli("merge", tmp_path / "0.json", *published).out
+    )
+
+
+def test_a_soak_file_whose_counts_disagree_is_refused(cli, published, soak, tmp_path):
+    soak("0.json", "A", "--count", 2)
+    whole = json.loads((tmp_path / "0.json").read_text())
+    (tmp_path / "0.json").write_text(json.dumps(whole | {"done": {"0": 9}}))
+    assert "its counts do not agree" in cli("merge", tmp_path / "0.json", *published).err
+
+
+def test_a_soak_holds_a_device_to_its_model(cli, published):
+    options = "--class", "unit-16", "--level", "soak", "--count", 10, "--disclosed", "h100"
+    own, other = (
+        cli("run", "--target", f"model:{x}", *options, *published) for x in ("h100", "a100")
+    )
+    assert (own.status, "All 10 answers fit the model nvidia-hopper" in own.out) == (0, True)
+    assert (other.status, "nvidia-hopper does not fit" in other.out) == (1, True)
+
+
+def test_files_of_version_2_open(cli):
+    suite = "--suite", STORED / "bundle-1" / "suite"
+    verified = cli("verify", STORED / "results-2.json", *suite)
+    checked = cli("check", STORED / "bundle-2", STORED / "bundle-2" / "results.txt", *suite)
+    for done in (verified, checked):
+        assert "answers fit the model nvidia-hopper, but these vectors" in done.out
+    assert "statements agree" in verified.out
+    merged = cli("merge", STORED / "soak-2.json", *suite)
+    assert "nvidia-hopper does not fit" in merged.out
+    stored = json.loads((STORED / "soak-2.json").read_text())
+    assert f"{stored['totals']['failed']} failed" in merged.out
+
+
+def test_the_aimed_cases_are_drawn_as_they_were_released():
+    """Results name only the version of the draws, so this digest may never change."""
+    digest, suite = hashlib.sha256(), load_suite(Path("1.0"))
+    for model, name in (("b200", "unit-mx"), ("b200", "unit-nvfp4"), ("mi300x", "unit-16")):
+        for form in read_claim(classes=[name], disclosed=model).forms(suite):
+            for question in aimed.questions_of(form):
+                digest.update(form.label.encode())
+                for tensor in question.inputs.values():
+                    digest.update(tensor.codes.astype("<u8").tobytes())
+    assert digest.hexdigest() == "c3c3beacb60238ccd5f6614b4e0f3a6f86f67c2d4aed9aa5efe905d4ce245739"
