@@ -214,7 +214,7 @@ def test_an_index_has_to_fit_its_suite(cli, tmp_path):
     index = json.loads((STORED / "hex" / "index.json").read_text())
     for change, message in (
         ({"cases": index["cases"][1:]}, "altered"),
-        ({"version": 2}, "upgrade"),
+        ({"version": 3}, "upgrade"),
     ):
         (tmp_path / "index.json").write_text(json.dumps(index | change))
         assert message in cli("check", tmp_path, results, "--suite", SUITE).err
