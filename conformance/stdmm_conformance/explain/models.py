@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from stdmm import devices
+from stdmm.core.encoding import is_representable
 from stdmm.core.operands import Operand, apply_scales, pieces
 from stdmm.core.values import ZERO, Value, multiply, total
 from stdmm.devices.specials import to_code
 from stdmm.devices.tracing import MEANINGS
 from stdmm_conformance.explain.steps import Section, Step, segments, span_text
 
-_ROUNDED = ("round", "special", "add", "add addend", "accumulator")
+_ROUNDED = ("round", "special", "add", "add addend", "narrow", "accumulator")
 
 
 class _Ledger:
@@ -52,12 +53,14 @@ class _Ledger:
             self.group_sums = [*self.group_sums, first] if name == "group sum" else [first]
         elif name in ("addend", "addend cut"):
             before = [self._addend(step) if name == "addend" else self.addend]
-        elif name in ("sum cut", "round"):
+        elif name in ("sum cut", "sticky", "round"):
             before = [self.sum]
+        elif name == "narrow":
+            before = [self.chains.popitem()[1]]
         elif name in ("add", "add addend"):
             joined = [self.chains.pop(k) for k in step.indices if k in self.chains]
             before = [total([*joined, self.c] if name == "add addend" else joined)]
-        if name in ("sum", "sum cut"):
+        if name in ("sum", "sum cut", "sticky"):
             self.sum = first
         if name in _ROUNDED:
             self.chains[step.indices[0]] = first
@@ -76,6 +79,10 @@ def _text(step: devices.Step, rule: devices.Instruction, real: list[int]) -> str
         }.get(step.name)
         window = "" if bits is None else f", as E = {step.unit + bits}"
         return f"{text} ({step.mode}) to multiples of 2^{step.unit}{window}"
+    if step.name == "round" and rule.is_integer:
+        return (
+            f"{text}, {'clamped' if rule.clamp_bits else 'wrapped'} to {rule.clamp_bits or 32} bits"
+        )
     if step.name == "round":
         return f"{text}, {step.mode} to {rule.result_precision} bits"
     return text if step.mode is None else f"{text} ({step.mode})"
@@ -91,7 +98,7 @@ def _steps(ledger: _Ledger, log: list[devices.Step]) -> Iterator[Step]:
             values, before = [step.values[i] for i in places], [before[i] for i in places]
             if real:
                 yield Step(step.name, text, values, before, real, step.unit)
-        elif step.name in _ROUNDED:
+        elif step.name in _ROUNDED and is_representable(step.values[0], rule.format):
             code = to_code(step.values[0], rule.format)
             yield Step(step.name, text, step.values, before, code=code, format=rule.format)
         else:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from stdmm.core.encoding import decode, encode, is_representable
 from stdmm.core.errors import InputError, UnsupportedError
-from stdmm.core.formats import BINARY32, BINARY64, TF32, WIDE, Format, format_named
+from stdmm.core.formats import BINARY32, BINARY64, INT32, TF32, WIDE, Format, format_named
 from stdmm.core.operands import Operand
 from stdmm.core.values import NOT_A_NUMBER
 from stdmm.devices import Model, dot_code
@@ -67,7 +67,7 @@ def _code(text: str, format: Format) -> int:
     if not re.fullmatch(f"(0[xX])?[0-9a-fA-F]{{{digits}}}", text):
         raise InputError(f"{text!r:.40} is not a word: give {digits} hexadecimal digits")
     word = int(text, 16)
-    if format in (*WIDE, TF32):
+    if format in (*WIDE, TF32, INT32):
         # A tf32 word may have low bits set, which decoding ignores, as the devices do.
         return word
     x = decode(word, BINARY32)

@@ -233,10 +233,31 @@ def hostile(rng: Generator, setting: Setting, count: int, length: int) -> list[B
     ]
 
 
+def near_clamps(
+    rng: Generator, setting: Setting, rule: Instruction, count: int, length: int
+) -> Batch:
+    """Integers, often at the ends of their ranges, with a c that is near a limit."""
+
+    def draw(format: Format) -> Array:
+        ends = rng.choice([format.largest_rank, format.sign_mask], (count, length))
+        is_end = rng.random((count, length)) < rng.choice([0, 0.5, 1], (count, 1))
+        return np.where(is_end, ends, rng.integers(0, 1 << format.bits, (count, length))).astype(
+            np.uint8
+        )
+
+    limits = rng.choice([-1, 0, 1], count) << ((rule.clamp_bits or 32) - 1)
+    c = limits + (rng.integers(-(1 << 17), 1 << 17, count) >> rng.integers(0, 12, count))
+    return Batch.unscaled(
+        setting, draw(setting.a.format), draw(setting.b.format), c.astype(np.uint32)
+    )
+
+
 def aimed_batches(
     rng: Generator, setting: Setting, rule: Instruction, count: int, length: int | None
 ) -> list[Batch]:
     """About `count` cases near the rule's limits. Only whole instructions can give -0."""
+    if rule.is_integer:
+        return [near_clamps(rng, setting, rule, count // 2, n * rule.span) for n in (1, 3)]
     aim, span, share = Aim.at(rule), rule.span, max(count // 16, 1)
     return [
         sparse(rng, setting, 8 * share, length or 4, edges=True, aim=aim),

@@ -16,6 +16,7 @@ from stdmm.core.scaling import SCALED_FORMATS, ScaledFormat
 from stdmm.core.values import Value
 from stdmm.devices.instruction import OPERAND_NAMES
 from stdmm_conformance.operations.drawing import top_exponent
+from stdmm_conformance.operations.parts import default_result
 from stdmm_conformance.operations.question import Question, Tensor
 
 ACCUMULATORS = ("binary32", "binary16", "bfloat16", "binary64")
@@ -85,7 +86,7 @@ class Setting:
 
     @property
     def has_usual_accumulator(self) -> bool:
-        return self.accumulator == accumulator_format(self.a.format, self.b.format)
+        return self.accumulator == default_result(self.a.format, self.b.format)
 
     def __str__(self) -> str:
         return f"{self.a.name} x {self.b.name} -> {self.result.name}"

@@ -75,6 +75,9 @@ def common(rule: Instruction) -> Iterator[Family]:
     yield _crossed(alignment_bits=_near(rule.alignment_bits)[:3], cut=(*MODES, "ones-complement"))
     yield _together("addend_bits", WIDTHS)
     yield _crossed(addend_bits=_near(rule.addend_bits)[:3], addend_cut=MODES)
+    if rule.alignment_bits is not None:
+        # Without its sticky bit, such an adder is nearest to one that rounds ties away.
+        yield _crossed(sticky=(False, True), rounding=MODES)
     yield _together("precision", (None, *range(8, rule.format.precision)))
 
 

@@ -67,6 +67,7 @@ def _changes(rule: Instruction, setting: Setting) -> Iterator[dict[str, Any]]:
     yield from ({"addend_offset": rule.addend_offset + step} for step in (-1, 1))
     yield from ({"operand_nan": x} for x in ("replace", "keep"))
     yield from ({"product_overflow": not rule.product_overflow}, {"widen": None})
+    yield {"sticky": not rule.sticky}
 
 
 def _is_idle(rule: Instruction, change: dict[str, Any], setting: Setting) -> bool:
@@ -104,6 +105,8 @@ def _is_idle(rule: Instruction, change: dict[str, Any], setting: Setting) -> boo
             bits = min(x for x in (value, rule.sum_bits, 2200) if x is not None)
             truncates = (rule.sum_cut, rule.rounding, rule.zero) == ("rtz", "rtz", "positive")
             return truncates and bits >= rule.result_precision
+        case "sticky":
+            return rule.alignment_bits is None or rule.rounding in ("rtz", "rna")
         case "addend_offset":
             return not uses_e
         case "exponent_floor":

@@ -54,6 +54,7 @@ class Form(NamedTuple):
         """All that its draws depend on."""
         setting, aim = self.setting, probes.Aim.at(self.rule)
         limits = f"{VERSION} {setting.accumulator.name} {aim.depths} {aim.floor} {self.rule.span}"
+        limits += f" {self.rule.clamp_bits}" if self.rule.is_integer else ""
         formats = "+".join(setting.operands)
         result = setting.result.name + "+c" * setting.has_addend
         mark = hashlib.sha256(limits.encode()).hexdigest()[:8]
@@ -108,7 +109,7 @@ def questions_of(form: Form) -> Iterator[Question]:
     """Square products, each with the aimed dot products on its diagonal."""
     rng, dots = _draws(form.label), _MIXED_DOTS if form.setting.operands[1:] else _DOTS
     batches = probes.aimed_batches(rng, form.setting, form.rule, dots - dots // 4, None)
-    for length in _LENGTHS:
+    for length in () if form.rule.is_integer else _LENGTHS:
         batches += probes.hostile(rng, form.setting, dots // 4 // len(_LENGTHS), length)
     for batch in batches:
         for start in range(0, len(batch), _SIDE):

@@ -2,6 +2,7 @@
 
 instruction, schema    the parameters, which the annex on disclosure specifies
 chain, products, block the steps, from the outside in
+integers               a block of integers
 cuts, specials         cuts, rounding, subnormals, infinities and NaN
 model, loading         an entry, and finding one by name, alias or path
 tracing                each step as data

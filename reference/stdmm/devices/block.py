@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from stdmm.core.values import FINITE, Value, total
+from stdmm.core.values import FINITE, Value, floor_log2, total
 from stdmm.devices.cuts import complement_cut, cut, encoded_exponent, flush, round_sum
 from stdmm.devices.instruction import Instruction
 from stdmm.devices.products import Term
@@ -49,7 +49,7 @@ def _block_exponent(terms: Sequence[Term], c: Value, rule: Instruction) -> int |
     """E, or None if there is nothing to align."""
     exponents = [term.exponent for term in terms if term.exponent is not None]
     if c.significand != 0:
-        exponents.append(encoded_exponent(c, rule.format.emin) + rule.addend_offset)
+        exponents.append(encoded_exponent(c, rule.held.emin) + rule.addend_offset)
     if exponents and rule.exponent_floor is not None:
         exponents.append(rule.exponent_floor)
     return max(exponents, default=None)
@@ -57,7 +57,7 @@ def _block_exponent(terms: Sequence[Term], c: Value, rule: Instruction) -> int |
 
 def _cut_addend(c: Value, exponent: int, rule: Instruction, indices: Indices, log: Log) -> Value:
     reach, unit = rule.addend_reach, None
-    if reach is not None and encoded_exponent(c, rule.format.emin) < exponent - reach:
+    if reach is not None and encoded_exponent(c, rule.held.emin) < exponent - reach:
         c = Value(FINITE, c.negative, 0, 0)
     if rule.addend_bits is not None:
         unit = exponent - rule.addend_bits
@@ -67,11 +67,24 @@ def _cut_addend(c: Value, exponent: int, rule: Instruction, indices: Indices, lo
     return c
 
 
+def _with_sticky_bit(x: Value, unit: int, rule: Instruction) -> Value:
+    """The sum, a trace further from zero, if its rounding drops the bit at `unit`."""
+    if x.significand == 0:
+        return x
+    last = floor_log2(x) - rule.result_precision + 1
+    if rule.underflow in ("gradual", "flush-subnormal"):
+        last = max(last, rule.held.emin - rule.result_precision + 1)
+    if last <= unit:
+        return x
+    shift = max(x.exponent - unit, 0) + 1
+    return Value(FINITE, x.negative, x.significand << shift | 1, x.exponent - shift)
+
+
 def _sum_with_addend(
     terms: Sequence[Term], c: Value, rule: Instruction, indices: Indices, log: Log
 ) -> Value:
     values = [term.value for term in terms]
-    exponent = _block_exponent(terms, c, rule)
+    exponent, uncut = _block_exponent(terms, c, rule), [*values, c]
     if exponent is not None:
         if rule.alignment_bits is not None:
             unit = exponent - rule.alignment_bits
@@ -86,16 +99,22 @@ def _sum_with_addend(
     if log is not None:
         log.append(Step("sum", indices, (result,)))
     if rule.sum_bits is not None and result.significand != 0:
-        unit = encoded_exponent(result, rule.format.emin) - rule.sum_bits
+        unit = encoded_exponent(result, rule.held.emin) - rule.sum_bits
         result = cut(result, unit, rule.sum_cut)
         if log is not None:
             log.append(Step("sum cut", indices, (result,), unit, rule.sum_cut))
+    if rule.sticky and exponent is not None and rule.alignment_bits is not None:
+        pairs = zip(uncut, [*values, c], strict=True)
+        if any(total([x, y._replace(negative=not y.negative)]).significand for x, y in pairs):
+            result = _with_sticky_bit(result, exponent - rule.alignment_bits, rule)
+            if log is not None:
+                log.append(Step("sticky", indices, (result,)))
     return result
 
 
 def block(terms: Sequence[Term], c: Value, rule: Instruction, indices: Indices, log: Log) -> Value:
     """The accumulator after these products."""
-    c = flush(c, rule.format, rule.addend_subnormals)
+    c = flush(c, rule.held, rule.addend_subnormals)
     values = [term.value for term in terms]
     if log is not None:
         log += [Step("addend", indices, (c,)), Step("products", indices, tuple(values))]

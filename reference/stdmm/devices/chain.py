@@ -5,6 +5,7 @@ from stdmm.core.values import FINITE, ZERO, Value, add, total
 from stdmm.devices.block import Indices, block
 from stdmm.devices.cuts import flush, round_sum
 from stdmm.devices.instruction import Instruction
+from stdmm.devices.integers import integer_block
 from stdmm.devices.products import products
 from stdmm.devices.specials import from_code, special_sum, to_code
 from stdmm.devices.tracing import Log, Step
@@ -38,16 +39,16 @@ def _instruction(
     terms = [ascending[position] for position in rule.permutation]
     indices = tuple(span.start + position for position in rule.permutation)
     start = Value(FINITE, rule.chain_start == "-0", 0, 0)
-    partials = []
+    step, partials = integer_block if rule.is_integer else block, []
     for chain in pieces(range(rule.span), rule.span // rule.chains):
         partial = c if chain.start == 0 and rule.addend == "first" else start
         for first in chain[:: rule.block]:
             own = slice(first, first + rule.block)
-            partial = block(terms[own], partial, rule, indices[own], log)
+            partial = step(terms[own], partial, rule, indices[own], log)
         partials.append(partial)
     result = _pairwise(partials, rule, indices, log)
     if rule.addend == "last":
-        c = flush(c, rule.format, rule.addend_subnormals)
+        c = flush(c, rule.held, rule.addend_subnormals)
         result = _add(c, result, rule, "add addend", indices, log)
     if log is not None:
         log.append(Step("accumulator", indices, (result,)))
@@ -57,8 +58,15 @@ def _instruction(
 def _segment(
     rule: Instruction, a: Operand, b: Operand, segment: range, c: Value, log: Log
 ) -> Value:
+    is_wider = rule.exponent_bits is not None and len(segment) > 0
+    c = flush(c, rule.format, rule.addend_subnormals) if is_wider else c
     for span in pieces(segment, rule.span):
         c = _instruction(rule, a, b, span, c, log)
+    if is_wider and c.kind == FINITE:
+        c = round_sum(c, [c], rule.narrowed, rule.rounding, rule.result_precision)
+        if log is not None:
+            log.insert(-1, Step("narrow", log[-1].indices, (c,), mode=rule.rounding))
+            log[-1] = log[-1]._replace(values=(c,))
     return c
 
 

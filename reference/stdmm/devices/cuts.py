@@ -48,7 +48,7 @@ def flush(x: Value, format: Format, rule: str) -> Value:
 
 
 def _round_nonzero(x: Value, rule: Instruction, mode: str, precision: int) -> Value:
-    format = rule.format
+    format = rule.held
     unbounded = rule.underflow in ("flush-before", "flush-after")
     exponent = floor_log2(x) if unbounded else encoded_exponent(x, format.emin)
     rounded = cut(x, exponent - precision + 1, mode)

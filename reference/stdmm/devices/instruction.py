@@ -1,18 +1,19 @@
 """The parameters of one instruction. Each carries its own schema, from which the annex is made."""
 
-from dataclasses import MISSING, dataclass, field
+from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
 from stdmm.core.encoding import decode
 from stdmm.core.errors import InputError
-from stdmm.core.formats import FORMATS, NARROW, WIDE, Format
+from stdmm.core.formats import FORMATS, INT32, INTEGERS, NARROW, WIDE, Format
 from stdmm.core.rounding import MODES
 from stdmm.core.scaling import SCALED_FORMATS
 from stdmm.core.values import NOT_A_NUMBER
 
 MAX_LENGTH = 256
 OPERAND_NAMES = (*(format.name for format in (*WIDE, *NARROW)), *SCALED_FORMATS)
+INTEGER_NAMES = tuple(format.name for format in INTEGERS)
 EVIDENCE = ("captured", "emulated", "published", "disclosed", "inferred")
 FLUSHES = ("keep", "signed-zero", "positive-zero")
 LINE = {"type": "string", "maxLength": 500, "not": {"pattern": r"[\x00-\x1f\x7f-\x9f]"}}
@@ -21,6 +22,12 @@ _COUNT = {"type": "integer", "minimum": 1, "maximum": MAX_LENGTH}
 _EXPONENT = {"type": "integer", "minimum": -2200, "maximum": 2200}
 _FLAG = {"type": "boolean"}
 _HEX = "[0-9a-fA-F]{4,16}"
+_INTEGER_BITS = {"type": "integer", "minimum": 2, "maximum": 32}
+_CLAMPS = ("clamp_bits", "group_clamp_bits")
+_INTEGER_KEYS = (
+    *("name", "operands", "mixed", "accumulator", "evidence"),
+    *("block", "length", "order", "group", *_CLAMPS),
+)
 
 
 def parameter(default: Any, schema: dict[str, Any] | tuple[str, ...], meaning: str) -> Any:
@@ -36,13 +43,13 @@ class Instruction:
     name: str = parameter(MISSING, LINE, "The mnemonic, or any name that is unique in the file.")
     operands: tuple[str, ...] = parameter(
         MISSING,
-        {"type": "array", "items": {"enum": list(OPERAND_NAMES)}, "minItems": 1},
+        {"type": "array", "items": {"enum": [*OPERAND_NAMES, *INTEGER_NAMES]}, "minItems": 1},
         "The formats that a and b may have.",
     )
     mixed: bool = parameter(False, _FLAG, "Whether a and b may differ in format.")
     accumulator: str = parameter(
         "binary32",
-        ("binary32", "binary16", "bfloat16", "binary64"),
+        ("binary32", "binary16", "bfloat16", "binary64", "int32"),
         "The format of c and of the result.",
     )
     evidence: str = parameter("disclosed", EVIDENCE, "What the description rests on.")
@@ -140,8 +147,27 @@ class Instruction:
         "replace", ("replace", "keep", "keep-unless-invalid"), "What a NaN in c gives."
     )
 
+    sticky: bool = parameter(
+        False, _FLAG, "Whether bits that were cut in alignment set a sticky bit for the rounding."
+    )
+    exponent_bits: int | None = parameter(
+        None,
+        {"type": "integer", "minimum": 5, "maximum": 12},
+        "The width of the exponent that is kept until the end of K. If absent, the accumulator's.",
+    )
+    clamp_bits: int | None = parameter(
+        None,
+        _INTEGER_BITS,
+        "The width to which an integer block's result is clamped. If absent, it wraps.",
+    )
+    group_clamp_bits: int | None = parameter(
+        None,
+        _INTEGER_BITS,
+        "The width to which an integer group's sum is clamped. If absent, none.",
+    )
+
     def __post_init__(self) -> None:
-        if fault := self._shape_fault() or self._result_fault():
+        if fault := self._shape_fault() or self._integer_fault() or self._result_fault():
             raise InputError(f"instruction {self.name!r}: {fault}")
 
     def _shape_fault(self) -> str | None:
@@ -151,13 +177,28 @@ class Instruction:
             return f"order must hold each of 0 to {self.span - 1} once"
         if self.group is not None and self.block % self.group:
             return f"group is {self.group}: make it a divisor of block, which is {self.block}"
-        if self.group is None and (self.group_bits, self.merge_bits) != (None, None):
-            return "group_bits and merge_bits act on groups: give group too"
+        if self.group is None and {self.group_bits, self.merge_bits, self.group_clamp_bits} != {
+            None
+        }:
+            return "group_bits, merge_bits and group_clamp_bits act on groups: give group too"
+        return None
+
+    def _integer_fault(self) -> str | None:
+        if any((name in INTEGER_NAMES) != self.is_integer for name in self.operands):
+            return "integer operands and the accumulator int32 go together: give both, or neither"
+        if not self.is_integer:
+            is_clamped = self.clamp_bits or self.group_clamp_bits
+            return "only an integer instruction clamps: leave that key out" if is_clamped else None
+        for key in fields(self):
+            if key.name not in _INTEGER_KEYS and getattr(self, key.name) != key.default:
+                return f"{key.name} has no meaning for integers: leave it out"
         return None
 
     def _result_fault(self) -> str | None:
         if self.result_precision > self.format.precision:
             return f"precision is {self.precision}: give at most {self.format.precision}"
+        if self.held.emin > self.format.emin:
+            return f"exponent_bits is {self.exponent_bits}: give at least {self.accumulator}'s own"
         for key, word in (("nan", self.nan), ("operand_nan", self.operand_nan)):
             if word is None or word in ("replace", "keep"):
                 continue
@@ -172,9 +213,33 @@ class Instruction:
         return FORMATS[self.accumulator]
 
     @cached_property
+    def is_integer(self) -> bool:
+        """Whether it multiplies integers."""
+        return self.format == INT32
+
+    @cached_property
+    def held(self) -> Format:
+        """The values that the accumulator holds on the way. Only `format` has codes."""
+        if self.exponent_bits is None:
+            return self.format
+        largest_rank = (((1 << self.exponent_bits) - 1) << (self.format.precision - 1)) - 1
+        emin = 2 - (1 << (self.exponent_bits - 1))
+        return replace(self.format, emin=emin, largest_rank=largest_rank)
+
+    @cached_property
     def top_exponent(self) -> int:
-        """The exponent of the accumulator's last binade."""
-        return 1 - self.format.emin
+        """The exponent of the last binade of those values."""
+        return 1 - self.held.emin
+
+    @cached_property
+    def narrowed(self) -> "Instruction":
+        """The same, with the accumulator's own exponent."""
+        return replace(self, exponent_bits=None)
+
+    @cached_property
+    def version(self) -> int:
+        """The first version of the file format that can describe it."""
+        return 2 if self.sticky or self.exponent_bits or self.is_integer else 1
 
     @cached_property
     def span(self) -> int:

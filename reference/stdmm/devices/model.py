@@ -61,13 +61,24 @@ class Model:
         if not checked:
             schema.check(document)
         header = {key: x for key, x in document.items() if key not in ("version", "instruction")}
-        return cls(instructions=_instructions(document["instruction"]), **_frozen(header))
+        model = cls(instructions=_instructions(document["instruction"]), **_frozen(header))
+        if model.version > document["version"]:
+            raise InputError(
+                f"sticky, exponent_bits and integers came with version {model.version} of the "
+                f"format: write version = {model.version}"
+            )
+        return model
+
+    @property
+    def version(self) -> int:
+        """The first version of the file format that can describe it."""
+        return max(instruction.version for instruction in self.instructions)
 
     def to_dict(self) -> dict[str, Any]:
         """The inverse of `from_dict`, with defaults left out and `like` resolved."""
         header = settings(self)
         tables = [settings(instruction) for instruction in header.pop("instructions")]
-        return {"version": schema.VERSION, **header, "instruction": tables}
+        return {"version": self.version, **header, "instruction": tables}
 
     def to_toml(self) -> str:
         """The text of a file that `load_model` reads back as this model."""

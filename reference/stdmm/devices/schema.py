@@ -9,7 +9,7 @@ from stdmm.core.errors import InputError
 from stdmm.core.operation import PROFILES
 from stdmm.devices.instruction import LINE, Instruction
 
-VERSION = 1
+VERSION = 2
 MAX_INSTRUCTIONS = 100
 
 _NAME = {
@@ -37,7 +37,7 @@ INSTRUCTION_KEYS: dict[str, dict[str, Any]] = {
     **{parameter.name: dict(parameter.metadata) for parameter in fields(Instruction)},
 }
 MODEL_KEYS: dict[str, dict[str, Any]] = {
-    "version": {"const": VERSION, "description": "The version of this file format."},
+    "version": {"enum": [1, VERSION], "description": "The version of this file format."},
     "name": {**_NAME, "description": "Lower-case letters, digits, `-` and `_`."},
     "title": {**LINE, "description": "What is modelled, in a line."},
     "devices": _list(LINE, "The products that it describes."),

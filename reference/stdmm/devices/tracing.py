@@ -16,9 +16,11 @@ MEANINGS = {
     "addend cut": "c, cut",
     "sum": "the exact sum of the terms and c",
     "sum cut": "the sum, cut",
+    "sticky": "the sum, with a sticky bit for what the cuts lost",
     "round": "the block's result",
     "add": "two chains' results, added and rounded",
     "add addend": "c, added last and rounded",
+    "narrow": "the result, rounded into the accumulator's own range",
     "accumulator": "the accumulator after the instruction",
 }
 

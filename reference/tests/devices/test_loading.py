@@ -53,7 +53,7 @@ def test_a_users_file_is_an_arithmetic(tmp_path, encoding):
     [
         ("", "'version' is a required"),
         ("version = ", "not valid TOML"),
-        ("version = 2\nnew = 1", "upgrade stdmm"),
+        ("version = 3\nnew = 1", "upgrade stdmm"),
         ("#" * 300_000, "over the limit"),
         (MINE.replace("mine", "blocked"), "profile's name"),
         (MINE.replace("dot", "\\u001b[2J"), "control character"),

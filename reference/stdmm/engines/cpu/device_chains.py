@@ -136,7 +136,7 @@ def _fits_binary64(rule: Instruction, sides: Sides) -> bool:
 def _compiled(rule: Instruction, sides: Sides) -> Program | None:
     if _is_fma_chain(rule, sides):
         return fma_chains.program(rule.format, *(side.scaled is not None for side in sides))
-    if not _fits_binary64(rule, sides):
+    if rule.version > 1 or not _fits_binary64(rule, sides):
         return None
     prepare = [_preparing(rule, sides, is_row) for is_row in (True, False)]
     try:
@@ -148,6 +148,6 @@ def _compiled(rule: Instruction, sides: Sides) -> Program | None:
 
 @lru_cache(maxsize=256)
 def program(rule: Instruction, a: Side, b: Side) -> Program | None:
-    """The routines for an instruction, or None if binary64 cannot follow it."""
+    """The routines for an instruction, or None if binary64 or these steps cannot follow it."""
     # Instructions that differ only in their labels share their code.
     return _compiled(replace(rule, name="", operands=(), mixed=False, evidence="disclosed"), (a, b))
