@@ -44,3 +44,9 @@ JsonFile = Annotated[
 ]
 HtmlFile = Annotated[Path | None, typer.Option("--html", metavar="F", help="Write a web page.")]
 JunitFile = Annotated[Path | None, typer.Option("--junit", metavar="F", help="Write JUnit XML.")]
+Baseline = Annotated[
+    Path | None,
+    typer.Option(
+        "--baseline", metavar="F", help="Earlier --json results: exit with 1 only for new failures."
+    ),
+]

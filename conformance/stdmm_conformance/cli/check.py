@@ -23,12 +23,14 @@ def command(
     json: shared.JsonFile = None,
     html: shared.HtmlFile = None,
     junit: shared.JunitFile = None,
+    baseline: shared.Baseline = None,
 ) -> None:
     """Judge the results of an exported bundle, bit for bit.
 
     The claim is the one that was exported, unless --class or --capabilities gives another.
     """
     from stdmm_conformance import reports
+    from stdmm_conformance.running.baseline import read_baseline
     from stdmm_conformance.running.claims import read_claim
     from stdmm_conformance.running.offline.bundle import judge_results, read_bundle
 
@@ -39,4 +41,5 @@ def command(
     opened = read_bundle(bundle, suite)
     old = opened.claim.selection
     new = read_claim(old.level, old.profile, classes, list(old.ids), capabilities, disclosed)
-    raise typer.Exit(reports.finish(judge_results(opened, results, new), files))
+    earlier, run = read_baseline(baseline, suite), judge_results(opened, results, new)
+    raise typer.Exit(reports.finish(run, files, baseline=earlier))

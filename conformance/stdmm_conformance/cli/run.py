@@ -10,6 +10,7 @@ from stdmm_conformance import reports
 from stdmm_conformance.cli import _suite_options as shared
 from stdmm_conformance.files.outputs import check_outputs, reading_back
 from stdmm_conformance.reports.terminal import with_progress
+from stdmm_conformance.running.baseline import read_baseline
 from stdmm_conformance.running.claims import read_claim
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.soak.shard import open_soak, parse_shard, run_soak
@@ -36,6 +37,7 @@ def command(
     json: shared.JsonFile = None,
     html: shared.HtmlFile = None,
     junit: shared.JunitFile = None,
+    baseline: shared.Baseline = None,
     seed: Annotated[
         int | None,
         typer.Option(metavar="S", min=0, help="Soak: which stream of cases. [default: 0]"),
@@ -57,6 +59,9 @@ def command(
     files, is_soak = reports.Files(json, html, junit), claim.selection.level == "soak"
     if not is_soak and (seed, count, shard) != (None, None, None):
         raise InputError("--seed, --count and --shard are for soak runs: add --level soak")
+    if is_soak and baseline is not None:
+        raise InputError("a soak run keeps only its first failures: leave out --baseline")
+    earlier = read_baseline(baseline, suite)
     place, options = parse_shard(shard or "0/1"), TargetOptions(timeout)
     with reading_back():
         saved = load_soak(json, suite) if is_soak and json is not None and json.exists() else None
@@ -72,4 +77,4 @@ def command(
         else:
             cases = claim.cases(run.suite)
             run.ask(opened, with_progress(cases, len(cases)), fail_fast)
-        raise typer.Exit(reports.finish(run, files, opened))
+        raise typer.Exit(reports.finish(run, files, opened, baseline=earlier))

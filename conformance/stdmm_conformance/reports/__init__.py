@@ -7,6 +7,7 @@ from stdmm_conformance.diagnosis.findings import findings
 from stdmm_conformance.files.outputs import write_report
 from stdmm_conformance.reports import junit, page, terminal
 from stdmm_conformance.running import results
+from stdmm_conformance.running.baseline import Changes
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.verdict import Verdict, judge_run
 from stdmm_conformance.targets.base import Target
@@ -22,7 +23,11 @@ class Files:
 
 
 def finish(
-    run: Run, files: Files, target: Target | None = None, verdict: Verdict | None = None
+    run: Run,
+    files: Files,
+    target: Target | None = None,
+    verdict: Verdict | None = None,
+    baseline: Run | None = None,
 ) -> int:
     """Print the verdict, write the reports, and return the exit status.
 
@@ -37,4 +42,8 @@ def finish(
     if files.html is not None:
         write_report(files.html, page.page_text(run, verdict, found))
     terminal.show(run, verdict, found[:1])
-    return verdict.status
+    if baseline is None:
+        return verdict.status
+    changes = Changes.between(baseline, run)
+    print(*changes.lines(), sep="\n")
+    return changes.exit_status(verdict)

@@ -47,7 +47,7 @@ class Evidence:
         # A device that gives the standard's answers conforms, whatever model was named.
         self.model = run.claim.model if run.tally.total.failed else None
         self._statuses = {outcome.case.id: outcome.status for outcome in run.outcomes}
-        self._standings = {outcome.case.id: self._standing(outcome) for outcome in run.outcomes}
+        self.standings = {outcome.case.id: self._standing(outcome) for outcome in run.outcomes}
 
     def _standing(self, outcome: Outcome) -> str:
         if outcome.status == UNSUPPORTED:
@@ -59,7 +59,7 @@ class Evidence:
         """What became of these cases."""
         found = Account()
         for case in cases:
-            found.ids[self._standings.get(case.id, MISSING)].append(case.id)
+            found.ids[self.standings.get(case.id, MISSING)].append(case.id)
             found.departures += self._statuses.get(case.id) == FAILED
         return found
 
@@ -84,5 +84,5 @@ class Evidence:
     def _is_modelled(self, case: Case) -> bool:
         """A case that was answered has been held to the model already, and need not be again."""
         assert self.model is not None
-        is_answered = self._standings.get(case.id) in (RIGHT, WRONG)
+        is_answered = self.standings.get(case.id) in (RIGHT, WRONG)
         return is_answered or model_answer(self.model, case.question) is not None

@@ -1,0 +1,45 @@
+"""A unit with a sticky bit is inferred, explained and disclosed."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import stdmm
+from stdmm.devices import Model
+
+SAMPLE = Path(__file__).parents[1] / "stored" / "device-model-2.toml"
+FEDP, _, IU8 = stdmm.load_model(SAMPLE).instructions
+
+
+def test_identify_finds_the_sticky_bit(cli, tmp_path):
+    options = "--format", "binary16", "--count", 1024, "--toml", tmp_path / "found.toml"
+    assert cli("identify", "--target", f"model:{SAMPLE}", *options).status == 0
+    (found,) = stdmm.load_model(tmp_path / "found.toml").instructions
+    assert replace(found, name="fedp", evidence="disclosed") == FEDP
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "format", "step"),
+    [
+        ("[4096, 1, 0.25]", "[4096, 1, 1]", "binary16", "with a sticky bit"),
+        ("[2^100, -2^100, 1]", "[2^100, 2^100, 3]", "bfloat16", "the accumulator's own range"),
+        ("[127, 5]", "[127, 1]", "int8", "clamped to 32 bits"),
+    ],
+)
+def test_explain_shows_the_steps_of_version_2(cli, a, b, format, step):
+    done = cli("explain", a, b, "--a-format", format, "--b-format", format, "--arithmetic", SAMPLE)
+    assert (done.status, step in " ".join(done.out.split())) == (0, True)
+
+
+def test_cases_are_aimed_at_an_integer_clamp(cli, tmp_path):
+    claim = tmp_path / "claim.json"
+    claim.write_text(
+        '{"stdmm": "capabilities", "version": 1, "implementation": "x", "further": [{"operation": '
+        '"matmul", "profiles": ["blocked"], "operands": ["int8"], "results": ["int32"], '
+        '"options": ["c"]}]}'
+    )
+    (tmp_path / "other.toml").write_text(Model("other", (replace(IU8, block=4),)).to_toml())
+    options = "--target", f"model:{SAMPLE}", "--capabilities", claim, "--case", "aimed/*/1?"
+    models = SAMPLE, tmp_path / "other.toml"
+    assert [cli("run", *options, "--disclosed", x).status for x in models] == [0, 1]
