@@ -61,6 +61,7 @@ def test_savetxt_and_a_memory_image_by_its_name(read):
         ("step,0,1\n0,1.5,2\n1,3,4\n", "", "use --skip"),
         (",0,1\n0,1.5,\n1,3.0,\n", "", "pandas writes NaN so"),
         (",0,1\n0,,1.5\n1,3.0,1\n", "", "line 2, column 2 is '', and a cell may not be empty"),
+        (",0,1\n5,1.5,2\n9,3,4\n", "", "a heading and an index there, add --skip 1,1"),
         ("4100 4200 3e00\n", "", "'3e00' and the rest look like hex"),
         ("0 3f80 4000\n", "", "add --cells encodings"),
         ("3f80\nxxxx\n3f80\n", "--cells encodings", "line 2, column 1 is 'xxxx'"),
@@ -88,6 +89,7 @@ def test_a_row_of_hex_is_no_heading(read):
     [
         ("0,1\n2.5,3\n", "0.0,1.0\n2.5,3.0\n", "counts the columns", "--skip=0,0"),
         ("0,2.5\n1,3\n", "0.0,2.5\n1.0,3.0\n", "counts the rows", "--skip=0,0"),
+        ("t,p\n10,2.5\n20,3\n", "10.0,2.5\n20.0,3.0\n", "'t', could be an index", "--skip=1,0"),
         ("1024 2048\n", "1024.0,2048.0\n", "could be a hex encoding", "--cells=values"),
         ("3,5\n7,25\n", "3.0,5.0\n7.0,25.0\n", "decimal commas", "--separator=,"),
     ],

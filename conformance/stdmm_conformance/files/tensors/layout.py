@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from stdmm import InputError
 from stdmm.core.formats import Format
@@ -12,6 +12,7 @@ from stdmm_conformance.files.tensors.hints import Hints
 from stdmm_conformance.files.tensors.lines import batches, cells, data_lines, pieces, why_skipped
 
 _MAX_HEADINGS = 1000
+_SAMPLE = 1 << 16
 _SPOILT_DATA = re.compile(
     r"n/?a|null|none|true|false|nan\W.*|([0-9a-f]{4})+|x{2,}|z{2,}", re.IGNORECASE
 )
@@ -68,13 +69,17 @@ def _could_be_encodings(text: str, format: Format | None) -> bool:
 
 
 def _first_after_headings(text: str, format: Format | None) -> int:
+    sample = text[: text.find("\n", _SAMPLE) + 1] or text
     for number, line in islice(data_lines(text), _MAX_HEADINGS):
         if not _is_heading(line) or (
             _could_be_encodings(line, format)
-            and _could_be_encodings(_distinct_data(text, number), format)
+            and _could_be_encodings(_distinct_data(sample, number), format)
         ):
             return number
-    raise InputError("it holds no numbers: give one row of the matrix on each line")
+    raise InputError(
+        f"it holds no numbers, or over {_MAX_HEADINGS:,} lines of headings: give one row of the "
+        "matrix on each line"
+    )
 
 
 def _separator(body: str) -> str:
@@ -100,13 +105,21 @@ def _doubt_encodings(body: str, format: Format | None) -> Iterator[str]:
         yield f"it was read as decimal, but every cell could be a hex encoding: {fix}"
 
 
-def _counts(texts: Iterable[str], start: int = 0, least: int = 2) -> bool:
-    """Whether these are start, start + 1 and so on."""
+def _counts(texts: Iterable[str], least: int = 2) -> bool:
+    """Whether these are 0, 1, 2 and so on."""
     count = 0
     for count, text in enumerate(texts, 1):
-        if text != str(start + count - 1):
+        if text != str(count - 1):
             return False
     return count >= least
+
+
+def _rises(texts: Iterable[str]) -> bool:
+    """Whether these are whole numbers, each greater than the last."""
+    return all(
+        x.isdecimal() and y.isdecimal() and (len(x), x) < (len(y), y)
+        for x, y in pairwise(chain(["0"], (f"0{text}" for text in texts)))
+    )
 
 
 def _first_column(text: str, first: int, separator: str) -> Iterator[str]:
@@ -117,14 +130,18 @@ def _find_labels(text: str, layout: Layout) -> None:
     """Leave out the labels that pandas writes. Those that could be data are for the user to say."""
     first, separator = layout.first, layout.separator
     line = next(data_lines(text, first))[1]
-    if next(cells(line, separator)) == "":
+    if not next(cells(line, separator), ""):
         names = list(cells(line, separator))[1:]
         is_default = _counts(names, least=1)
-        if (is_default and _counts(_first_column(text, first + 1, separator), least=1)) or all(
-            map(_is_name, names)
+        if (is_default and _counts(_first_column(text, first + 1, separator), least=1)) or (
+            names and all(map(_is_name, names))
         ):
             layout.first, layout.labels, layout.width = first + 1, 1, len(names)
-        return
+            return
+        raise InputError(
+            f"line {first}, column 1 is empty: if pandas wrote a heading and an index there, add "
+            f"--skip {first},1, and if it wrote NaN, save the file with na_rep='nan'"
+        )
     width = sum(1 for _ in cells(line, separator))
     if width < 2:
         return
@@ -134,8 +151,10 @@ def _find_labels(text: str, layout: Layout) -> None:
     counts = _counts(_first_column(text, first, separator))
     if len(names) == width and (_INDEX_NAME.fullmatch(names[0]) or (counts and "." in line)):
         raise InputError(f"its first column, {names[0]!r:.40}, looks like an index: {skip}")
-    if counts or (len(names) == width and _counts(_first_column(text, first, separator), 1)):
+    if counts:
         layout.doubts.append(f"its first column counts the rows, as an index does: {skip}")
+    elif len(names) == width and _rises(_first_column(text, first, separator)):
+        layout.doubts.append(f"its first column, {names[0]!r:.40}, could be an index: {skip}")
     if not above and _counts(cells(line, separator)) and any(data_lines(text, first + 1)):
         layout.doubts.append(
             f"line {first} counts the columns, as pandas' heading does: --skip {first},0 leaves "
