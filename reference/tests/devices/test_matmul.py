@@ -122,11 +122,12 @@ def test_batches_broadcast():
 
 
 @pytest.mark.parametrize("engine", ["reference", "auto"])
-def test_cdna3_keeps_the_sign_of_an_underflow_but_not_of_a_zero_sum(engine):
-    """As MMA-Sim and AMD's emulator give it. The product is in the instruction's last block."""
+@pytest.mark.parametrize("model", ["amd-cdna3", "amd-cdna3-matlab"])
+def test_cdna3_keeps_the_sign_of_an_underflow_but_not_of_a_zero_sum(model, engine):
+    """As each model's sources give it. The product is in the instruction's last block."""
     a, b = np.zeros((1, 16), ml_dtypes.bfloat16), np.full((16, 3), -0.0, ml_dtypes.bfloat16)
     a[0, -1], b[-1, :2] = 2.0**-76, (-(2.0**-76), 2.0**-76)
     with always_fast():
-        d = stdmm.matmul(a, b, np.float32(-0.0), arithmetic="amd-cdna3", engine=engine)
-        lone = stdmm.matmul(a[:, -1:], b[-1:], arithmetic="amd-cdna3", engine=engine)
+        d = stdmm.matmul(a, b, np.float32(-0.0), arithmetic=model, engine=engine)
+        lone = stdmm.matmul(a[:, -1:], b[-1:], arithmetic=model, engine=engine)
     assert d.view(np.uint32).tolist() == lone.view(np.uint32).tolist() == [[0x80000000, 0, 0]]
