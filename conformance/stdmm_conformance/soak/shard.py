@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from stdmm import InputError
-from stdmm.files import write_atomically
+from stdmm_conformance.files.outputs import write_report
 from stdmm_conformance.reports.terminal import with_progress
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import FAILED, judge_answer, run_cases
@@ -76,8 +76,8 @@ def run_soak(
                 soak.record(shard, outcome)
                 run.problems += [x for x in target.problems if x not in run.problems]
                 if path is not None and time.monotonic() - saved_at > SAVE_SECONDS:
-                    write_atomically(path, soak.text())
+                    write_report(path, soak.text())
                     saved_at = time.monotonic()
     run.notes = list(dict.fromkeys([*run.notes, *target.notes]))
     if path is not None:
-        write_atomically(path, soak.text())
+        write_report(path, soak.text())

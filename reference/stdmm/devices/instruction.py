@@ -239,7 +239,8 @@ class Instruction:
     @cached_property
     def version(self) -> int:
         """The first version of the file format that can describe it."""
-        return 2 if self.sticky or self.exponent_bits or self.is_integer else 1
+        is_new = self.sticky or self.exponent_bits or self.is_integer or self.zero == "positive-sum"
+        return 2 if is_new else 1
 
     @cached_property
     def span(self) -> int:

@@ -64,8 +64,8 @@ class Model:
         model = cls(instructions=_instructions(document["instruction"]), **_frozen(header))
         if model.version > document["version"]:
             raise InputError(
-                f"sticky, exponent_bits and integers came with version {model.version} of the "
-                f"format: write version = {model.version}"
+                f"it uses what came with version {model.version} of the format, such as sticky: "
+                f"write version = {model.version}"
             )
         return model
 

@@ -136,7 +136,7 @@ def _fits_binary64(rule: Instruction, sides: Sides) -> bool:
 def _compiled(rule: Instruction, sides: Sides) -> Program | None:
     if _is_fma_chain(rule, sides):
         return fma_chains.program(rule.format, *(side.scaled is not None for side in sides))
-    if rule.version > 1 or not _fits_binary64(rule, sides):
+    if rule.sticky or rule.exponent_bits or rule.is_integer or not _fits_binary64(rule, sides):
         return None
     prepare = [_preparing(rule, sides, is_row) for is_row in (True, False)]
     try:
