@@ -89,7 +89,14 @@ def test_a_row_of_hex_is_no_heading(read):
     [
         ("0,1\n2.5,3\n", "0.0,1.0\n2.5,3.0\n", "counts the columns", "--skip=0,0"),
         ("0,2.5\n1,3\n", "0.0,2.5\n1.0,3.0\n", "counts the rows", "--skip=0,0"),
-        ("t,p\n10,2.5\n20,3\n", "10.0,2.5\n20.0,3.0\n", "'t', could be an index", "--skip=1,0"),
+        ("t,p\n10,2.5\n20,3\n", "10.0,2.5\n20.0,3.0\n", "'t', is read as data", "--skip=1,0"),
+        ("t,p\n.5,2.5\n-2,3\n", "0.5,2.5\n-2.0,3.0\n", "'t', is read as data", "--skip=1,0"),
+        ("t;p\n7;2\n7;3\n", "7.0,2.0\n7.0,3.0\n", "'t', is read as data", "--skip=1,0"),
+        ("# row major\n7 2\n4 3\n", "7.0,2.0\n4.0,3.0\n", "'row', is read", "--skip=1,0"),
+        ("# t,p\n9,2.5\n4,3\n", "9.0,2.5\n4.0,3.0\n", "'t', is read as data", "--skip=1,0"),
+        ("#,p\n1,2.5\n2,3\n", "1.0,2.5\n2.0,3.0\n", "'#', is read as data", "--skip=1,0"),
+        ('"V1"\n"1" 2\n"2" 3\n', "1.0,2.0\n2.0,3.0\n", "column 1, of whole", "--skip=1,0"),
+        ("9,2.5\n4,3.0\n", "9.0,2.5\n4.0,3.0\n", "column 1, of whole", "--skip=0,0"),
         ("1024 2048\n", "1024.0,2048.0\n", "could be a hex encoding", "--cells=values"),
         ("3,5\n7,25\n", "3.0,5.0\n7.0,25.0\n", "decimal commas", "--separator=,"),
     ],
@@ -99,6 +106,12 @@ def test_what_may_well_be_data_stays_data(read, content, values, doubt, settled)
     assert doubted.out == stated.out == values
     assert doubt in doubted.err
     assert "warning" not in stated.err
+
+
+def test_pandas_files_with_one_column_or_a_column_of_nan(read):
+    assert "line 1 counts the columns" in read("0\n1.5\n2.5\n", width=1).err
+    assert "warning" not in read("0\n1\n2\n", width=1).err
+    assert "'t', is read as data" in read("t,p,q\n9,2.5,\n4,3.0,\n", width=2).err
 
 
 def test_every_command_takes_the_same_flags(read, cli):

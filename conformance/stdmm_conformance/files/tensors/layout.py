@@ -3,13 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 
 from stdmm import InputError
 from stdmm.core.formats import Format
 from stdmm_conformance.files.tensors import numbers
 from stdmm_conformance.files.tensors.hints import Hints
-from stdmm_conformance.files.tensors.lines import batches, cells, data_lines, pieces, why_skipped
+from stdmm_conformance.files.tensors.lines import (
+    COMMENT,
+    batches,
+    cells,
+    data_lines,
+    pieces,
+    why_skipped,
+)
 
 _MAX_HEADINGS = 1000
 _SAMPLE = 1 << 16
@@ -18,6 +25,7 @@ _SPOILT_DATA = re.compile(
 )
 _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+")
 _INDEX_NAME = re.compile(r"row|index|idx|id|unnamed: 0", re.IGNORECASE)
+_WHOLE = re.compile(r"-?[0-9]+")
 _BETWEEN = r'[\s,;|"]'
 
 
@@ -114,14 +122,6 @@ def _counts(texts: Iterable[str], least: int = 2) -> bool:
     return count >= least
 
 
-def _rises(texts: Iterable[str]) -> bool:
-    """Whether these are whole numbers, each greater than the last."""
-    return all(
-        x.isdecimal() and y.isdecimal() and (len(x), x) < (len(y), y)
-        for x, y in pairwise(chain(["0"], (f"0{text}" for text in texts)))
-    )
-
-
 def _first_column(text: str, first: int, separator: str) -> Iterator[str]:
     return (next(cells(line, separator), "") for _, line in data_lines(text, first))
 
@@ -142,24 +142,50 @@ def _find_labels(text: str, layout: Layout) -> None:
             f"line {first}, column 1 is empty: if pandas wrote a heading and an index there, add "
             f"--skip {first},1, and if it wrote NaN, save the file with na_rep='nan'"
         )
-    width = sum(1 for _ in cells(line, separator))
-    if width < 2:
+    layout.doubts += _doubt_index(text, first, separator)
+    layout.doubts += _doubt_heading(text, first, separator)
+
+
+def _last_above(text: str, first: int, kind: str | None) -> str:
+    """The last line before the data that is a comment, or with no `kind`, a heading."""
+    above = islice(chain.from_iterable(pieces(text, "\n")), min(first - 1, _MAX_HEADINGS))
+    return next((line for line in reversed(list(above)) if why_skipped(line) == kind), "")
+
+
+def _doubt_index(text: str, first: int, separator: str) -> Iterator[str]:
+    """A named index is written just as a column is, so any first column with a name may be one."""
+    line, heading = next(data_lines(text, first))[1], _last_above(text, first, None)
+    # numpy.savetxt writes its heading as a comment.
+    above = heading or _last_above(text, first, COMMENT).removeprefix("# ")
+    row, names = (list(islice(cells(x, separator), _MAX_HEADINGS)) for x in (line, above))
+    if len(row) < 2:
         return
     skip = f"--skip {first - 1},1 leaves it out, and --skip {first - 1},0 keeps it"
-    above = [line for number, line in islice(data_lines(text), _MAX_HEADINGS) if number < first]
-    names = list(cells(above[-1], separator)) if above else []
-    counts = _counts(_first_column(text, first, separator))
-    if len(names) == width and (_INDEX_NAME.fullmatch(names[0]) or (counts and "." in line)):
-        raise InputError(f"its first column, {names[0]!r:.40}, looks like an index: {skip}")
-    if counts:
-        layout.doubts.append(f"its first column counts the rows, as an index does: {skip}")
-    elif len(names) == width and _rises(_first_column(text, first, separator)):
-        layout.doubts.append(f"its first column, {names[0]!r:.40}, could be an index: {skip}")
-    if not above and _counts(cells(line, separator)) and any(data_lines(text, first + 1)):
-        layout.doubts.append(
-            f"line {first} counts the columns, as pandas' heading does: --skip {first},0 leaves "
-            f"it out, and --skip {first - 1},0 keeps it"
-        )
+    column = list(islice(_first_column(text, first, separator), _MAX_HEADINGS))
+    if len(names) >= len(row):
+        is_likely = _INDEX_NAME.fullmatch(names[0]) or (_counts(column) and "." in line)
+        if is_likely and heading and len(names) == len(row):
+            raise InputError(f"its first column, {names[0]!r:.40}, looks like an index: {skip}")
+        yield f"its first column, {names[0]!r:.40}, is read as data, but could be an index: {skip}"
+    elif _counts(column):
+        yield f"its first column counts the rows, as an index does: {skip}"
+    elif all(map(_WHOLE.fullmatch, column)) and (
+        len(names) == len(row) - 1 or not any(map(_WHOLE.fullmatch, row[1:]))
+    ):
+        yield f"column 1, of whole numbers, is read as data, but could be an index: {skip}"
+
+
+def _doubt_heading(text: str, first: int, separator: str) -> Iterator[str]:
+    """Unless they are named, pandas heads the columns with their numbers."""
+    (number, line), *others = islice(data_lines(text), 2)
+    if number == first and others:
+        # A lone 0 is a likely value, unless the next is written as a float.
+        least = 1 if "." in others[0][1] else 2
+        if _counts(cells(line, separator), least):
+            yield (
+                f"line {first} counts the columns, as pandas' heading does: --skip {first},0 "
+                f"leaves it out, and --skip {first - 1},0 keeps it"
+            )
 
 
 def find_layout(text: str, format: Format | None, hints: Hints, is_memory: bool) -> Layout:
