@@ -63,7 +63,7 @@ def _run(given: list[str]) -> int:
             build_app(given[0] if given else None)(given, prog_name="stdmm")
         except SystemExit as stop:
             status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
-    return NOT_CHECKED if guard.lost_a_report and status == PASSED else status
+    return NOT_CHECKED if guard.lost_reports and status == PASSED else status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

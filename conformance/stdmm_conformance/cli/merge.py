@@ -8,7 +8,7 @@ import typer
 from stdmm_conformance import reports
 from stdmm_conformance.cli import _suite_options as shared
 from stdmm_conformance.files.outputs import check_outputs, write_report
-from stdmm_conformance.soak.state import merge_shards
+from stdmm_conformance.soak.state import merge_shards, require_no_shard_lost
 
 
 def command(
@@ -24,6 +24,7 @@ def command(
     files = reports.Files(None, html, junit)
     check_outputs((json, html, junit), [suite])
     soak = merge_shards(shards, suite)
+    require_no_shard_lost(soak, (json, html, junit))
     if json is not None:
         write_report(json, soak.text())
     raise typer.Exit(reports.finish(soak.outcome(whole=True), files))

@@ -8,13 +8,13 @@ import typer
 from stdmm import InputError
 from stdmm_conformance import reports
 from stdmm_conformance.cli import _suite_options as shared
-from stdmm_conformance.files.outputs import check_outputs, reading_back
+from stdmm_conformance.files.outputs import check_outputs
 from stdmm_conformance.reports.terminal import with_progress
 from stdmm_conformance.running.baseline import read_baseline
 from stdmm_conformance.running.claims import read_claim
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.soak.shard import open_soak, parse_shard, run_soak
-from stdmm_conformance.soak.state import load_soak
+from stdmm_conformance.soak.state import saved_soak
 from stdmm_conformance.suite.versions import load_suite
 from stdmm_conformance.targets.base import TargetOptions
 from stdmm_conformance.targets.isolation import open_target
@@ -63,8 +63,7 @@ def command(
         raise InputError("a soak run keeps only its first failures: leave out --baseline")
     earlier = read_baseline(baseline, suite)
     place, options = parse_shard(shard or "0/1"), TargetOptions(timeout)
-    with reading_back():
-        saved = load_soak(json, suite) if is_soak and json is not None and json.exists() else None
+    saved = saved_soak(json, suite) if is_soak else None
     run = Run(target, load_suite(suite) if saved is None else saved.run.suite, claim)
     run.options = () if options == TargetOptions() else ("--timeout", f"{timeout:g}")
     claim.require_testable(run.suite)

@@ -25,6 +25,9 @@ Paths = Iterable[Path | str | None]
 Identity = tuple[int, int]
 
 _INHERITED = "STDMM_GUARDED_OUTPUTS"
+_LIBRARY_AT = {"ctypes.dlopen": 0, "import": 1}
+"""Where these events name a compiled library, which is loaded without being opened."""
+_EVENTS = ("open", "subprocess.Popen", *_LIBRARY_AT)
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Guard:
     outputs: dict[Identity, str] = field(default_factory=dict)
     watching: bool = True
     clash: InputError | None = None
-    lost_a_report: bool = False
+    lost_reports: set[Path] = field(default_factory=set)
 
     def note(self, side: dict[Identity, str], path: str | Path) -> None:
         """Add a file to `inputs` or `outputs`, and refuse it if it is then in both."""
@@ -71,11 +74,13 @@ def _files_in_command(arguments: list[str]) -> Iterator[str]:
 
 
 def _hear(event: str, details: tuple[Any, ...]) -> None:
-    if event not in ("open", "subprocess.Popen") or not (_guards and _guards[-1].watching):
+    if event not in _EVENTS or not (_guards and _guards[-1].watching):
         return
     paths: list[str] = []
     if event == "subprocess.Popen":
         paths += _files_in_command([os.fsdecode(argument) for argument in details[1]])
+    elif event in _LIBRARY_AT:
+        paths.append(os.fsdecode(details[_LIBRARY_AT[event]] or ""))
     elif not isinstance(details[0], int) and not details[2] & os.O_WRONLY:
         paths.append(os.fsdecode(details[0]))
         # A module that has been compiled is imported without opening its source.
@@ -168,4 +173,6 @@ def write_report(path: Path, text: str) -> None:
         if not _guards:
             raise
         print(f"stdmm: error: {error}", file=sys.stderr)
-        _guards[-1].lost_a_report = True
+        _guards[-1].lost_reports.add(path)
+    else:
+        _current().lost_reports.discard(path)

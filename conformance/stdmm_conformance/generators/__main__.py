@@ -4,7 +4,8 @@ import argparse
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
-from stdmm.files import write_atomically
+from stdmm import InputError
+from stdmm.files import check_writable, write_atomically
 from stdmm_conformance.generators.suites import family_names, family_text, suite_files, thawed
 from stdmm_conformance.suite.versions import DATA
 
@@ -17,6 +18,11 @@ def main() -> int:
     options, known = parser.parse_args(), family_names()
     if unknown := set(options.family) - set(known):
         parser.error(f"no family {', '.join(sorted(unknown))}: choose from {', '.join(known)}")
+    try:
+        for path in () if options.check else DATA.glob("*/*"):
+            check_writable(path)
+    except InputError as error:
+        parser.error(str(error))
     chosen = options.family or known
     with ProcessPoolExecutor(1 if options.family else None) as pool:
         files = suite_files(dict(zip(chosen, pool.map(family_text, chosen), strict=True)))

@@ -3,6 +3,7 @@
 That command searches for them again. Reading them needs no search.
 """
 
+import argparse
 import json
 from collections.abc import Iterator
 from functools import cache
@@ -10,8 +11,9 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from stdmm import InputError
 from stdmm.core.operands import Operand
-from stdmm.files import write_atomically
+from stdmm.files import check_writable, write_atomically
 from stdmm_conformance.files import documents
 from stdmm_conformance.hardware.setting import Dot, Setting, every_setting
 from stdmm_conformance.identify.candidates import (
@@ -106,6 +108,15 @@ def _inseparable(vectors: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
 
 
 def main() -> None:
+    """Search for the inputs again, and store them."""
+    parser = argparse.ArgumentParser(
+        description=f"Search again for the inputs that separate the catalogue, into {STORE.name}."
+    )
+    parser.parse_args()
+    try:
+        check_writable(STORE)
+    except InputError as error:
+        parser.error(str(error))
     vectors = [_vector(setting, dot) for setting in all_settings() for dot in _search(setting)]
     lists = {"vectors": vectors, "inseparable": list(_inseparable(vectors))}
     parts = [f'"{key}": [\n' + ",\n".join(map(json.dumps, x)) + "\n]" for key, x in lists.items()]

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from stdmm import InputError
+from stdmm.files import is_stream
 from stdmm_conformance.files.outputs import write_report
 from stdmm_conformance.reports.terminal import with_progress
 from stdmm_conformance.running.record import Run
@@ -61,7 +62,8 @@ def run_soak(
     cases, soak.wanted[shard] = SoakCases(run.suite, run.claim, soak.seed), count
     remaining = None if count is None else max(count - done, 0)
     shown = with_progress(map(cases.case, islice(numbers, remaining)), remaining)
-    saved_at = time.monotonic()
+    # A stream is added to, so it gets the last record alone.
+    place, saved_at = None if path is None or is_stream(path) else path, time.monotonic()
     with Interruption() as interruption:
         for outcome in run_cases(target, shown, fail_fast):
             if (
@@ -75,8 +77,8 @@ def run_soak(
             with interruption.deferred():
                 soak.record(shard, outcome)
                 run.problems += [x for x in target.problems if x not in run.problems]
-                if path is not None and time.monotonic() - saved_at > SAVE_SECONDS:
-                    write_report(path, soak.text())
+                if place is not None and time.monotonic() - saved_at > SAVE_SECONDS:
+                    write_report(place, soak.text())
                     saved_at = time.monotonic()
     run.notes = list(dict.fromkeys([*run.notes, *target.notes]))
     if path is not None:

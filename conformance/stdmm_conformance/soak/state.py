@@ -2,12 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from stdmm import InputError
+from stdmm.files import is_stream
 from stdmm_conformance.files import documents
+from stdmm_conformance.files.outputs import reading_back
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.results import (
     header_to_json,
@@ -141,6 +143,31 @@ def load_soak(path: Path, suite: Path | None) -> Soak:
     for entry in document["failures"]:
         run.outcomes.append(outcome_from_json(entry, cases.case(int(entry["id"].split("/")[1]))))
     return soak
+
+
+def _can_be_read_back(path: Path) -> bool:
+    return path.is_file() and not is_stream(path)
+
+
+def saved_soak(path: Path | None, suite: Path | None) -> Soak | None:
+    """The record that an earlier run left in this output, if any."""
+    with reading_back():
+        return load_soak(path, suite) if path is not None and _can_be_read_back(path) else None
+
+
+def require_no_shard_lost(merged: Soak, outputs: Iterable[Path | None]) -> None:
+    """Refuse an output that holds a shard which was not merged, as `--json soak-*.json` names."""
+    for path in filter(_can_be_read_back, filter(None, outputs)):
+        try:
+            with reading_back():
+                held = documents.load(path, "soak")["done"]
+        except InputError:
+            continue
+        if lost := sorted(set(map(int, held)) - merged.done.keys()):
+            raise InputError(
+                f"{path} holds shard {lost[0]}, which is not among those to merge and would be "
+                "lost: give the output a name of its own"
+            )
 
 
 def merge_shards(paths: Sequence[Path], suite: Path | None) -> Soak:

@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 
 import stdmm
+from stdmm_conformance.generators import __main__ as generators
+from stdmm_conformance.identify import shipped
 from stdmm_conformance.suite.versions import DATA
 
 ONE_CASE = ["--level", "smoke", "--case", "examples/*"]
@@ -31,6 +33,8 @@ def inputs(tmp_path, monkeypatch):
         "claim.json": json.dumps(claim | {"model": "m.toml"}),
         "own_module.py": "from own_helper import f\n",
         "own_helper.py": "from stdmm import matmul as f\n",
+        "own_binding.py": "import ctypes\nf = ctypes.CDLL('./own_library.so').f\n",
+        "own_library.so": "a compiled driver",
         "dev": "#!/bin/sh\ntouch started\n",
         "a.csv": "1,2\n3,4\n",
     }
@@ -49,6 +53,8 @@ def inputs(tmp_path, monkeypatch):
         ([*RUN, "model:m.toml", "--junit"], "m.toml"),
         ([*RUN, "py:own_module:f", "--json"], "own_module.py"),
         ([*RUN, "py:own_module:f", "--json"], "own_helper.py"),
+        ([*RUN, "py:own_binding:f", "--json"], "own_library.so"),
+        ([*RUN, "py:own_library:f", "--json"], "own_library.so"),
         ([*RUN, "exec:./dev", "--json"], "dev"),
         ([*RUN, "exec:dev", "--json"], "dev"),
         ([*RUN, "exec:sh -c './dev --fast'", "--json"], "dev"),
@@ -126,3 +132,22 @@ def test_a_late_failure_spares_the_verdict_and_the_other_reports(cli, target, st
     assert (done.status, done.out) == (status, expected.out)
     assert "cannot write /dev/full" in done.err
     assert "<testsuite" in Path("r.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("module", "work"), [(generators, "ProcessPoolExecutor"), (shipped, "_search")]
+)
+@pytest.mark.parametrize(
+    ("arguments", "status", "said"), [([], 2, "cannot write"), (["-h"], 0, "usage")]
+)
+def test_a_module_that_stores_its_work_checks_first(
+    monkeypatch, capsys, module, work, arguments, status, said
+):
+    Path("data/1.0/folder.json").mkdir(parents=True)
+    monkeypatch.setattr(generators, "DATA", Path("data"))
+    monkeypatch.setattr(shipped, "STORE", Path("data/1.0/folder.json"))
+    monkeypatch.setattr(module, work, lambda *_: pytest.fail("it began its work"))
+    monkeypatch.setattr(sys, "argv", ["module", *arguments])
+    with pytest.raises(SystemExit) as stop:
+        module.main()
+    assert (stop.value.code, said in "".join(capsys.readouterr())) == (status, True)

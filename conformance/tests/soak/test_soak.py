@@ -1,8 +1,11 @@
 """The soak level."""
 
 import json
+from pathlib import Path
 
 import pytest
+
+from stdmm_conformance.soak import shard as shards
 
 
 @pytest.fixture
@@ -67,3 +70,30 @@ def test_every_shard_meets_every_format(cli):
     options = "--class", "unit-16", "--level", "soak", "--shard", "0/2", "--count", 8
     out = cli("run", "--target", "fast", *options).out
     assert ("bfloat16" in out, "binary16" in out) == (True, True)
+
+
+@pytest.mark.parametrize("flag", ["--json", "--html"])
+def test_a_pattern_after_an_output_flag_loses_no_shard(cli, published, soak, tmp_path, flag):
+    kept = [soak(f"{n}.json", "--count", 1, "--shard", f"{n}/2")[1] for n in range(2)]
+    paths = [tmp_path / f"{n}.json" for n in range(2)]
+    done = cli("merge", flag, *paths, *published)
+    assert (done.status, "holds shard 0" in done.err) == (2, True)
+    assert [json.loads(path.read_text()) for path in paths] == kept
+    twice = [cli("merge", *paths, flag, tmp_path / "all", *published).status for _ in range(2)]
+    assert twice == [0, 0]
+
+
+def test_a_stream_gets_one_record_and_is_not_resumed(cli, published, monkeypatch):
+    monkeypatch.setattr(shards, "SAVE_SECONDS", -1)
+    options = "--level", "soak", "--class", "unit-16", "--count", 3, *published
+    done = cli("run", "--target", "fast", *options, "--json", "/dev/stdout")
+    assert (done.status, done.out.count('"stdmm": "soak"')) == (0, 1)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize(("target", "status"), [("fast", 2), ("model:h100", 1)])
+def test_a_record_that_cannot_be_saved_spares_the_verdict(cli, published, target, status):
+    options = "--level", "soak", "--class", "unit-16", "--count", 8, *published
+    done = cli("run", "--target", target, *options, "--json", "/dev/full")
+    assert (done.status, "Verdict: " in done.out) == (status, True)
+    assert "cannot write /dev/full" in done.err
