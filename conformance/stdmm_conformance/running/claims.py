@@ -1,5 +1,6 @@
 """What is claimed for a target, and the exact set of cases that the claim needs."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -60,7 +61,8 @@ class Claim:
         """Those that a disclosure needs beside the suite's. The smoke level has none."""
         ids = self.selection.ids
         # Drawing them takes seconds, so it is spared where no pattern could match their ids.
-        could_match = not ids or any(x.startswith((aimed.FAMILY, *"*?[")) for x in ids)
+        starts = [re.split(r"[*?[]", id)[0][: len(aimed.FAMILY)] for id in ids]
+        could_match = not ids or any(map(aimed.FAMILY.startswith, starts))
         if self.selection.level != "default" or not could_match:
             return []
         return [case for form in self.forms(suite) for case in aimed.aimed_cases(form)]

@@ -13,7 +13,7 @@ from stdmm_conformance.files.text import printable
 from stdmm_conformance.running.claims import Claim
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import FAILED, UNSUPPORTED, Outcome, judge_answer
-from stdmm_conformance.running.verdict import Verdict, judge_run
+from stdmm_conformance.running.verdict import DISCLOSED, Verdict, judge_run
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.storage import answer_from_json, answer_to_json
 from stdmm_conformance.suite.versions import suite_with_digest
@@ -90,7 +90,14 @@ def _misstatements(
         if document["selection"] != run.selection.to_json():
             found.append("Its claim spelt a format another way, so that format was not asked.")
     elif document["classes"] != verdict.classes:
-        found.append("The verdicts that it states for the classes are not those of its results.")
+        said, shown = document["classes"], verdict.classes
+        name = next(name for name in said | shown if said.get(name) != shown.get(name))
+        found.append(
+            f"It says {said.get(name, 'nothing')} for the class {name}, but its results "
+            f"there are {shown.get(name, 'absent')}."
+        )
+        if said.get(name) == DISCLOSED:
+            found[-1] += " A class is disclosed only if every case of it has the model's answer."
     elif document["totals"] != asdict(run.tally.total):
         found.append("The totals that it states are not those of its results.")
     return found

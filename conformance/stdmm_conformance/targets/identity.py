@@ -8,6 +8,13 @@ NAMING = ("device", "software")
 """The facts that a target cannot change while it runs."""
 CIRCUMSTANCES = ("host", "date", "time", "job")
 """The facts that may differ between the files or the shards of one run."""
+_NO_NAME = ("", "unnamed")
+"""The second is what the C harness says until its vendor fills it in."""
+
+
+def named(facts: Mapping[str, str]) -> set[str]:
+    """Those of `NAMING` to which the facts give a name."""
+    return {key for key in NAMING if facts.get(key, "").casefold() not in _NO_NAME}
 
 
 def difference(first: Mapping[str, str], second: Mapping[str, str]) -> str | None:

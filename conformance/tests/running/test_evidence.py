@@ -142,7 +142,16 @@ def test_files_from_two_devices_are_refused_and_those_from_two_hosts_are_not(ans
     assert (
         check((["device A", "host 1"], lines[:1]), (["device  a", "host 2"], lines[1:])).status == 0
     )
-    assert "to say whose they are" in check(([], lines[:1]), ([], lines[1:])).out
+
+
+@pytest.mark.parametrize("facts", [[], ["host 1"], ["software 1"], ["device"], ["device unnamed"]])
+def test_several_files_need_a_name_for_their_device(answered, check, tmp_path, facts):
+    lines = answered("reference", "--class", "unit-16")
+    parts = (facts, lines[:1]), (facts, lines[1:])
+    done = check(*parts)
+    assert (done.status, "no 'info device' line" in done.out) == (2, True)
+    assert is_positive(check(*parts, options=capabilities(tmp_path, classes=["unit-16"])))
+    assert is_positive(check((facts, lines)))
 
 
 def test_a_bundle_without_aimed_cases_discloses_nothing(answered, check):
@@ -253,6 +262,16 @@ def test_a_model_that_says_it_is_contradicted_is_not_disclosed(cli, published, t
     assert (done.status, "The model says of itself" in done.out) == (2, True)
 
 
+def test_a_class_that_the_model_covers_in_part_is_not_borne_out(cli, published, tmp_path):
+    path = tmp_path / "r.json"
+    cli("run", "--target", "model:v100", "--disclosed", "v100", "--json", path, *published)
+    document = json.loads(path.read_text())
+    document["classes"]["unit-16"] = "disclosed"
+    path.write_text(json.dumps(document))
+    done = cli("verify", path, *published)
+    assert (done.status, "It says disclosed for the class unit-16" in done.out) == (1, True)
+
+
 def test_released_results_keep_a_true_verdict_and_lose_a_false_one(cli):
     true = cli("verify", STORED / "results-1-disclosed.json")
     assert (true.status, "Verdict: disclosed" in true.out) == (0, True)
@@ -266,7 +285,7 @@ def test_released_results_keep_a_true_verdict_and_lose_a_false_one(cli):
     "options",
     [
         "--target model:v100 --timeout 7",
-        "--target model:a100 --class unit-16 --disclosed h100 --case aimed/*",
+        "--target model:a100 --class unit-16 --disclosed h100 --case aimed*",
         "--target model:h100 --capabilities claim.json --level soak --seed 3 --count 6",
         "--target model:a100 --class unit-16 --disclosed h100 --level soak --count 9",
     ],

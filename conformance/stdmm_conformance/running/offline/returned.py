@@ -12,7 +12,7 @@ from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.running.runner import Outcome, run_cases
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.targets.base import Target
-from stdmm_conformance.targets.identity import CIRCUMSTANCES, NAMING, difference
+from stdmm_conformance.targets.identity import CIRCUMSTANCES, difference, named
 from stdmm_conformance.targets.protocol.replies import Listener, Reply, answer_of
 
 MAX_BYTES = 256 << 20
@@ -78,13 +78,14 @@ class Returned:
 
     def _unattributed(self, is_named: bool) -> list[str]:
         """Results in several parts are one implementation's only if each part says whose it is."""
-        parts = [(path, x.environment) for path, x in self._sources if x.greeted]
-        stated = [key for key in NAMING if any(key in facts for _, facts in parts)]
-        for path, facts in parts if parts[1:] else ():
-            for key in stated or ([] if is_named or facts else NAMING[:1]):
-                if key not in facts:
-                    name = printable(str(path))
-                    return [f"Results in {name} have no 'info {key}' line to say whose they are."]
+        parts = [(path, named(x.environment)) for path, x in self._sources if x.greeted]
+        needed = set(() if is_named else ("device",)).union(*(keys for _, keys in parts))
+        for path, keys in parts if parts[1:] else ():
+            if lacking := needed - keys:
+                return [
+                    f"Results in {printable(str(path))} have no 'info {min(lacking)}' line with a "
+                    "name, to say whose they are."
+                ]
         return []
 
     def add(self, id: str, reading: Reading) -> None:
