@@ -5,10 +5,11 @@ answered rightly: as the standard says, or in a disclosure as the model does.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
+from stdmm.devices import Model
 from stdmm_conformance.running.disclosure import is_explained, model_answer
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import FAILED, PASSED, UNSUPPORTED, Outcome
@@ -78,11 +79,17 @@ class Evidence:
             for name, holds in parts.items()
         }
         if self.model is not None and not selection.is_claim:
-            found[MODELLED] = self.account(filter(self._is_modelled, needed))
+            found[MODELLED] = self.account(self._modelled(needed, self.model))
         return found
 
-    def _is_modelled(self, case: Case) -> bool:
-        """A case that was answered has been held to the model already, and need not be again."""
-        assert self.model is not None
-        is_answered = self.standings.get(case.id) in (RIGHT, WRONG)
-        return is_answered or model_answer(self.model, case.question) is not None
+    def _modelled(self, cases: Iterable[Case], model: Model) -> Iterator[Case]:
+        """The answered cases, up to the first that the model covers and the target left out.
+
+        That one settles that the part is not whole, and to find the rest would take minutes.
+        """
+        for case in cases:
+            if self.standings.get(case.id) in (RIGHT, WRONG):
+                yield case
+            elif model_answer(model, case.question) is not None:
+                yield case
+                return
