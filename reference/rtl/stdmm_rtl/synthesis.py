@@ -8,8 +8,8 @@ from typing import NamedTuple
 from stdmm_rtl import tools
 from stdmm_rtl.unit import TOP
 
-_LIBRARY = Path(__file__).with_name("gates.genlib")
-_LOWERING = (
+LIBRARY = Path(__file__).with_name("gates.genlib")
+LOWERING = (
     f"read_verilog design.v; hierarchy -top {TOP}; proc; flatten; opt_expr; opt_clean; wreduce; "
     "alumacc; opt_clean; techmap; opt_clean -purge; write_blif design.blif"
 )
@@ -32,17 +32,17 @@ class Cost(NamedTuple):
 
 def synthesize(verilog: str) -> Cost:
     """The cost of Verilog that has no registers. It is found once, and then kept by digest."""
-    library = _LIBRARY.read_text()
+    library = LIBRARY.read_text()
 
     def make(folder: Path) -> Path:
         (folder / "design.v").write_text(verilog)
-        (folder / _LIBRARY.name).write_text(library)
-        tools.run("yosys", "-q", "-p", _LOWERING, folder=folder)
+        (folder / LIBRARY.name).write_text(library)
+        tools.run("yosys", "-q", "-p", LOWERING, folder=folder)
         report = tools.run("yosys-abc", "-s", "-q", _MAPPING, folder=folder)
         small, fast = re.findall(r"area = *([0-9.]+) .* lev = *([0-9]+)", report)
         cost = Cost(float(small[0]), int(small[1]), float(fast[0]), int(fast[1]))
         (folder / "cost.json").write_text(json.dumps(cost))
         return folder / "cost.json"
 
-    name = tools.digest(verilog, library, _LOWERING, _MAPPING, tools.version("yosys"))
+    name = tools.digest(verilog, library, LOWERING, _MAPPING, tools.version("yosys"))
     return Cost(*json.loads(tools.cached(f"{name}.json", make).read_text()))
