@@ -3,13 +3,13 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint .constraints.txt
 
 .PHONY: run test lint docs site pdf dist clean
-.PHONY: verify verify-proofs verify-vectors verify-rtl verify-engines
+.PHONY: strength verify verify-proofs verify-vectors verify-rtl verify-engines
 
 # NumPy's failure is the expected outcome, and exit status 1 is how stdmm reports one.
 run: .venv/base
-	$(BIN)/stdmm run --target reference --class library-exact
+	$(BIN)/stdmm run --target reference --class gemm-exact-binary64
 	@echo
-	$(BIN)/stdmm run --target numpy --class library-exact; test $$? = 1
+	$(BIN)/stdmm run --target numpy --class gemm-exact-binary64; test $$? = 1
 	@echo
 	@echo "That was one class. For the whole suite: $(BIN)/stdmm run --target numpy"
 
@@ -34,11 +34,18 @@ verify-vectors: .venv/all
 	$(BIN)/stdmm mutants
 
 verify-rtl: .venv/all
-	$(BIN)/stdmm run --target rtl --class unit-16 --class unit-8 --class unit-mx
+	$(BIN)/stdmm run --target rtl --class unit-16 --class unit-8 --class unit-mx --suite 1.0
 
 verify-engines: .venv/all
 	$(BIN)/stdmm run --target fast
 	$(BIN)/stdmm run --target stdmm-torch --level smoke
+
+# How strong the suite is. It takes a quarter of an hour, so CI leaves it out.
+strength: .venv/all
+	$(BIN)/stdmm bins
+	$(BIN)/stdmm run --target rtl --class unit-16 --class unit-8 --class unit-mx
+	$(BIN)/stdmm stuck
+	$(BIN)/stdmm stuck --structure ripple
 
 docs: site pdf
 

@@ -4,6 +4,7 @@ from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
 from spec._ext import computed, devices, interface, markings, mathml, traceability, vector_tables
+from spec._ext.class_tables import class_table
 from spec._ext.column_widths import fit_tables
 from spec._ext.diagram import Diagram
 from spec._ext.listing import listing
@@ -12,6 +13,7 @@ from spec._ext.references import LabelRole
 from spec._ext.requirement import RequirementDirective, check_definitions
 
 DIRECTIVES = {
+    "class-table": from_function(class_table, required=1, optional=1),
     "commands": from_function(interface.commands),
     "computed": choosing(computed.TEXTS),
     "devices": choosing(devices.TABLES),

@@ -18,10 +18,13 @@ class Edition(NamedTuple):
 
     standard: str
     digest: str | None = None
+    most_words: int | None = None
+    """A larger output is stored as its digest."""
 
 
 EDITIONS = {
     "1.0": Edition("1.0", "60f38bb5fbfbc072ea8098797281d8ef8413c52b2d4f0c3edb05d7e36f6b6960"),
+    "1.1": Edition("1.1", most_words=64),
 }
 # These come first because their failures are the easiest to read.
 _LEADING = ("field", "examples")
@@ -53,7 +56,8 @@ def family_path(name: str) -> Path:
 def family_text(name: str) -> str:
     """The vector file of one family."""
     cases = (replace(case, id=f"{name}/{case.id}") for case in _family(name).cases())
-    return vector_file(cases, EDITIONS[_first_suite(name)].standard)
+    edition = EDITIONS[_first_suite(name)]
+    return vector_file(cases, edition.standard, edition.most_words)
 
 
 def suite_files(made: Mapping[str, str]) -> dict[Path, str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
+from math import prod
 from typing import NamedTuple
 
 from stdmm_conformance.mutants import all_mutants
@@ -36,7 +37,7 @@ def _place(question: Question) -> Place:
 
 def _work(case: Case) -> int:
     length = case.question.length("K") * case.question.length("T")
-    return (length + 8) * sum(codes.size for codes in case.expected.values())
+    return (length + 8) * sum(prod(shape) for _, shape in case.question.outputs().values())
 
 
 @cache

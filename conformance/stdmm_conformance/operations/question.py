@@ -129,11 +129,14 @@ class Kind:
     attributes: dict[str, Any]
     formats: dict[str, Format]
     packed: dict[str, int | None] = field(default_factory=dict)
+    has_single_alpha: bool = False
+    """Whether alpha has to be one value, as in the gemm classes."""
 
     @classmethod
-    def of(cls, question: Question) -> "Kind":
+    def of(cls, question: Question, keep_single: bool = False) -> "Kind":
         """The kind of an existing question."""
         inputs = question.inputs.items()
         formats = {name: tensor.format for name, tensor in inputs}
         packed = {name: tensor.packed_axis for name, tensor in inputs}
-        return cls(question.operation, dict(question.attributes), formats, packed)
+        single = keep_single and "alpha" in formats and question.inputs["alpha"].codes.size == 1
+        return cls(question.operation, dict(question.attributes), formats, packed, single)

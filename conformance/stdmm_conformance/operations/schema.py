@@ -19,7 +19,7 @@ def _object(entries: _Entries) -> dict[str, Any]:
 
 
 def _case(operation: Operation) -> dict[str, Any]:
-    tensor, words = ({"$ref": f"vectors.json#/$defs/{name}"} for name in ("tensor", "words"))
+    tensor, answer = ({"$ref": f"vectors.json#/$defs/{name}"} for name in ("tensor", "answer"))
     parts: dict[str, _Entries] = {
         "attributes": {
             name: (x.description, x.values, x.required) for name, x in operation.attributes.items()
@@ -28,7 +28,7 @@ def _case(operation: Operation) -> dict[str, Any]:
             name: (x.description, tensor, x.operand) for name, x in operation.inputs.items()
         },
         "expected": {
-            name: (x.description, words, x.required) for name, x in operation.outputs.items()
+            name: (x.description, answer, x.required) for name, x in operation.outputs.items()
         },
     }
     needs = [

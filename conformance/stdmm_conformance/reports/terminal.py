@@ -57,7 +57,7 @@ def _table(run: Run) -> Table:
         pad_edge=False,
         collapse_padding=True,
     )
-    for group, counts in wording.rows(run.groups, merged=not is_soak):
+    for group, counts in wording.rows(wording.shown(run), merged=not is_soak):
         cases = (f"{n:,}" for n in (counts.passed, counts.failed, counts.unsupported))
         results = [f"{counts.elements:,}"] if is_soak else []
         style = "red" if counts.failed else None if counts.passed else "dim"
@@ -97,8 +97,9 @@ def show(run: Run, verdict: Verdict, findings: list[Finding]) -> None:
     console.print()
     for gap in verdict.gaps:
         console.print(printable(gap), soft_wrap=True)
-    if len(set(verdict.classes.values())) > 1:
-        console.print(_labelled(verdict.classes.items()))
+    classes = wording.class_verdicts(run, verdict.classes)
+    if len(set(classes.values())) > 1:
+        console.print(_labelled(classes.items()))
     style = f"bold {_COLOURS.get(verdict.name, 'yellow')}"
     console.print(
         f"Verdict: {verdict.name}. {printable(verdict.reason)}", style=style, soft_wrap=True

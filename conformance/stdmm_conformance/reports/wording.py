@@ -13,7 +13,8 @@ from stdmm_conformance.operations.question import Tensor
 from stdmm_conformance.operations.registry import OPERATIONS
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import Outcome
-from stdmm_conformance.running.tally import FURTHER, Counts, Group
+from stdmm_conformance.running.tally import FURTHER, Counts, Group, Tally
+from stdmm_conformance.running.verdict import CONFORMANT
 from stdmm_conformance.suite.classes import CLASSES
 from stdmm_conformance.suite.hexadecimal import digits
 
@@ -39,6 +40,26 @@ def facts(run: Run) -> list[tuple[str, str]]:
         ("scope", ", ".join(scope)),
     ]
     return [(printable(name), printable(value)) for name, value in entries if value]
+
+
+def shown(run: Run) -> dict[Group, Counts]:
+    """The groups that get rows: what was claimed, or with no claim, what the target answered."""
+    selection = run.selection
+    if not selection.is_claim:
+        return {x: n for x, n in run.groups.items() if n.passed or n.failed}
+    if not selection.further or selection.level == "soak":
+        return run.groups
+    # The cases of a further entry may lie in classes that nobody has claimed.
+    tally = Tally()
+    for outcome in run.outcomes:
+        tally.record(outcome, run.suite.standard, selection.classes)
+    return tally.groups
+
+
+def class_verdicts(run: Run, verdicts: Mapping[str, str]) -> dict[str, str]:
+    """Those of the classes that were claimed, that have rows, or that the run covers."""
+    scopes = {*run.selection.classes, *(group.scope for group in shown(run))}
+    return {name: x for name, x in verdicts.items() if name in scopes or x == CONFORMANT}
 
 
 def rows(groups: Mapping[Group, Counts], merged: bool) -> list[tuple[Group, Counts]]:

@@ -53,8 +53,7 @@ class Claim:
             return []
         classes: list[Part] = [partial(is_in_class, name, suite.standard) for name in CLASSES]
         parts = self.selection.parts(suite.standard).values() or [*classes, lambda _: True]
-        questions = [case.question for case in suite.cases()]
-        found = (aimed.forms(self.model, filter(holds, questions)) for holds in parts)
+        found = (aimed.forms(self.model, filter(holds, suite.outlines)) for holds in parts)
         return list(dict.fromkeys(form for forms in found for form in forms))
 
     def aimed_cases(self, suite: Suite) -> list[Case]:

@@ -56,30 +56,31 @@ class Evidence:
         is_right = is_explained(outcome, self.model) if self.model else outcome.status == PASSED
         return RIGHT if is_right else WRONG
 
-    def account(self, cases: Iterable[Case]) -> Account:
-        """What became of these cases."""
+    def account(self, ids: Iterable[str]) -> Account:
+        """What became of the cases with these ids."""
         found = Account()
-        for case in cases:
-            found.ids[self.standings.get(case.id, MISSING)].append(case.id)
-            found.departures += self._statuses.get(case.id) == FAILED
+        for id in ids:
+            found.ids[self.standings.get(id, MISSING)].append(id)
+            found.departures += self._statuses.get(id) == FAILED
         return found
 
     def parts(self) -> dict[str, Account]:
         """The account of each class and each further entry, by name."""
         standard, selection = self._run.suite.standard, self._run.selection
         # Leaving out a profile makes no part smaller.
-        needed = [*self._run.suite.cases(), *self._run.claim.aimed_cases(self._run.suite)]
+        suite, aimed = self._run.suite, self._run.claim.aimed_cases(self._run.suite)
         # Where only classes are claimed, those that overlap them play no part.
         unclaimed = () if selection.classes and not selection.further else CLASSES
         parts = {
             name: partial(is_in_class, name, standard) for name in unclaimed
         } | selection.parts(standard)
         found = {
-            name: self.account(x for x in needed if holds(x.question))
+            name: self.account([*suite.ids(holds), *(x.id for x in aimed if holds(x.question))])
             for name, holds in parts.items()
         }
         if self.model is not None and not selection.is_claim:
-            found[MODELLED] = self.account(self._modelled(needed, self.model))
+            needed = self._modelled([*suite.cases(), *aimed], self.model)
+            found[MODELLED] = self.account(x.id for x in needed)
         return found
 
     def _modelled(self, cases: Iterable[Case], model: Model) -> Iterator[Case]:

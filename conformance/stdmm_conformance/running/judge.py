@@ -1,6 +1,7 @@
 """Comparing an answer with the right one, bit for bit."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from stdmm.arrays.codes import Array, Encoded
 from stdmm.core.formats import Format
 from stdmm_conformance.operations.question import Answer, Question
+from stdmm_conformance.suite.digests import DigestedAnswer
 
 VALUE, NAN_BITS, ZERO_SIGN = "value", "nan-bits", "zero-sign"
 
@@ -65,8 +67,10 @@ def _differences(
     return found
 
 
-def compare(question: Question, expected: Answer, got: Answer) -> Comparison | None:
+def compare(question: Question, expected: Mapping[str, Array], got: Answer) -> Comparison | None:
     """None if every bit is right."""
+    if isinstance(expected, DigestedAnswer) and expected.is_given_by(got):
+        return None
     found = [
         difference
         for name, (format, _) in question.outputs().items()

@@ -33,7 +33,7 @@ def run_cases(target: Target, cases: Iterable[Case], fail_fast: bool = False) ->
     """The outcome of each case in turn. It ends early only if told to, or if the target is lost."""
     for case in cases:
         try:
-            outcome = judge_answer(case, target.answer(case.question))
+            answer = target.answer(case.question)
         except NotImplementedError as error:
             outcome = Outcome(case, UNSUPPORTED, reason=printable(str(error)))
         except TargetLostError as error:
@@ -44,6 +44,9 @@ def run_cases(target: Target, cases: Iterable[Case], fail_fast: bool = False) ->
         except (Exception, SystemExit) as error:
             reason = f"it raised {type(error).__name__}: {error}"
             outcome = Outcome(case, FAILED, reason=printable(reason))
+        else:
+            # A fault of the suite, such as a wrong digest, is not the target's.
+            outcome = judge_answer(case, answer)
         yield outcome
         if fail_fast and outcome.status == FAILED:
             return

@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stdmm_conformance.operations.question import Question
 from stdmm_conformance.running.judge import NAN_BITS, VALUE, ZERO_SIGN
 from stdmm_conformance.running.runner import FAILED, PASSED, UNSUPPORTED, Outcome
-from stdmm_conformance.suite.classes import classes_of
+from stdmm_conformance.suite.classes import CLASSES, classes_of
 
 FURTHER, NO_ANSWER = "further", "no-answer"
 ULP_BINS = ("1", "2 to 3", "4 to 15", "16 to 255", "256 to 65,535", "65,536 or more", "NaN")
@@ -51,9 +52,10 @@ def failure_kind(outcome: Outcome) -> str:
     return NO_ANSWER if outcome.comparison is None else outcome.comparison.first.kind
 
 
-def groups_of(question: Question, standard: str) -> list[Group]:
-    """The rows in which a question counts: one for each of its classes, or else one."""
-    profile, classes = question.profile or "", classes_of(question, standard)
+def groups_of(question: Question, standard: str, among: Container[str] = CLASSES) -> list[Group]:
+    """The rows in which a question counts: one for each of its classes among these, or else one."""
+    profile = question.profile or ""
+    classes = [name for name in classes_of(question, standard) if name in among]
     if not question.record.listed_by_operands:
         scopes = classes or [question.operation]
         return [Group(scope, profile, question.destination) for scope in scopes]
@@ -87,11 +89,11 @@ class Tally:
     ulps: Counter[str] = field(default_factory=Counter)
     """The number of wrong values in each of `ULP_BINS`."""
 
-    def record(self, outcome: Outcome, standard: str) -> None:
-        """Count one more case, in the classes that this version of the standard has."""
+    def record(self, outcome: Outcome, standard: str, among: Container[str] = CLASSES) -> None:
+        """Count one more case, in those of these classes that this version of the standard has."""
         counts = _counts(outcome)
         self.total.add(counts)
-        for group in groups_of(outcome.case.question, standard):
+        for group in groups_of(outcome.case.question, standard, among):
             self.groups[group].add(counts)
         for id in outcome.case.requirements:
             self.requirements[id].add(counts)

@@ -130,7 +130,7 @@ def judge_run(run: Run) -> Verdict:
     """The verdict, from the outcomes alone."""
     is_soak, model = run.selection.level == "soak", run.claim.model
     evidence = Evidence(run)
-    asked = evidence.account([] if is_soak else run.claim.cases(run.suite))
+    asked = evidence.account([] if is_soak else (x.id for x in run.claim.cases(run.suite)))
     parts = {} if _too_small(run) else evidence.parts()
     gaps = list(_gaps(run, asked, parts))
     if model is not None and (is_soak or evidence.model):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from stdmm import InputError
+from stdmm_conformance.generators.hard.soaking import hard_question
 from stdmm_conformance.operations.hostile import STYLES, draw
 from stdmm_conformance.operations.question import Answer, Kind, Question
 from stdmm_conformance.operations.registry import operation_named
@@ -22,9 +23,11 @@ class SoakCases:
     def __init__(self, suite: Suite, claim: Claim, seed: int) -> None:
         self._seed, self._model = seed, claim.model
         selection = replace(claim.selection, level="default", ids=())
+        # The cases of a suite of standard 1.0 never change, so the later kinds are not for it.
+        self._has_hard_kinds = suite.standard != "1.0"
         kinds: dict[Group, dict[str, Kind]] = {}
         for case in selection.cases(suite):
-            kind = Kind.of(case.question)
+            kind = Kind.of(case.question, keep_single=self._has_hard_kinds)
             kinds.setdefault(groups_of(case.question, suite.standard)[0], {})[repr(kind)] = kind
         if not kinds:
             raise InputError("the soak's claim selects no case: restore its file")
@@ -42,6 +45,8 @@ class SoakCases:
             form = stream.choice(self._forms)
             return aimed_question(form, f"soak/{stream.word()}", stream.word()), "aimed"
         kind = stream.choice(stream.choice(self._groups))
+        if self._has_hard_kinds and stream.between(0, 1) and (hard := hard_question(stream, kind)):
+            return hard
         longest, most = stream.choice([(8, 48), (40, 48), (72, 40), (136, 24), (1100, 6)])
         most = min(most, operation_named(kind.operation).soak_lines)
         size = stream.between(1, most), stream.between(1, most), stream.between(1, longest)

@@ -1,8 +1,10 @@
 """A question with its one right answer."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from stdmm_conformance.operations.question import Answer, Question
+from stdmm.arrays.codes import Array
+from stdmm_conformance.operations.question import Question
 
 
 @dataclass(frozen=True)
@@ -13,5 +15,5 @@ class Case:
     requirements: tuple[str, ...]
     fault: str
     question: Question
-    expected: Answer
+    expected: Mapping[str, Array]
     smoke: bool = False

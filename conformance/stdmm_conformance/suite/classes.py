@@ -1,7 +1,8 @@
 """The conformance classes of clause 13, and which questions belong to each."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import NamedTuple
 
 from stdmm import STANDARD_VERSION
@@ -9,16 +10,40 @@ from stdmm.core.operation import PROFILES
 from stdmm_conformance.operations.question import Question
 from stdmm_conformance.suite.versions import version_key
 
-_EIGHT_BIT, _MX = ("e4m3", "e5m2"), ("mxfp8-e4m3", "mxfp8-e5m2", "mxfp4")
+Operands = tuple[tuple[str, ...], ...]
 
-UNIT_PAIRS = {
-    "unit-16": (("bfloat16", "bfloat16"), ("binary16", "binary16")),
-    "unit-8": tuple((a, b) for a in _EIGHT_BIT for b in _EIGHT_BIT),
-    "unit-mx": tuple((a, b) for a in _MX for b in _MX),
-    "unit-nvfp4": (("nvfp4", "nvfp4"),),
-}
-LIBRARY_PAIRS = (*UNIT_PAIRS["unit-16"], *UNIT_PAIRS["unit-8"], ("binary32", "binary32"))
-LIBRARY_RESULTS = ("binary32", "bfloat16", "binary16")
+
+@dataclass(frozen=True)
+class Requests:
+    """A set of requests, all under `rne` and the default scale rule."""
+
+    operation: str
+    profile: str | None
+    operands: Operands
+    """Each choice of a format for every operand."""
+    results: tuple[str, ...]
+    optional: Mapping[str, str] = field(default_factory=dict)
+    """The format of each input that may be given or left out."""
+    single: tuple[str, ...] = ()
+    """Those of them that are one value for the whole operation."""
+    free: tuple[str, ...] = ()
+    """The attributes, of `split` and `saturate`, that may be set."""
+
+    def __call__(self, question: Question) -> bool:
+        """Whether the question is one of them."""
+        attributes = question.attributes
+        if (question.operation, question.profile) != (self.operation, self.profile):
+            return False
+        given = {name: question.inputs[name] for name in self.optional if name in question.inputs}
+        return (
+            question.operands in self.operands
+            and question.destination in self.results
+            and attributes.get("rounding", "rne") == "rne"
+            and attributes.get("scale_rule", "floor") == "floor"
+            and question.options <= {*self.optional, *self.free}
+            and all(x.format.name == self.optional[name] for name, x in given.items())
+            and all(x.codes.size == 1 for name, x in given.items() if name in self.single)
+        )
 
 
 class ConformanceClass(NamedTuple):
@@ -28,40 +53,65 @@ class ConformanceClass(NamedTuple):
     holds: Callable[[Question], bool]
 
 
-def _is_plain_product(question: Question, profile: str) -> bool:
-    """Whether it has `rne` without saturation, and only binary32 beside its operands."""
-    if question.operation != "matmul" or question.profile != profile:
-        return False
-    inputs = question.inputs.items()
-    others = (x for name, x in inputs if name not in ("a", "b", "a_scales", "b_scales"))
-    return (
-        question.attributes["rounding"] == "rne"
-        and not question.attributes["saturate"]
-        and all(x.format.name == "binary32" for x in others)
-    )
+def _alike(*formats: str) -> Operands:
+    return tuple((name, name) for name in formats)
 
 
-def _in_unit(pairs: tuple[tuple[str, str], ...], question: Question) -> bool:
-    return (
-        _is_plain_product(question, "blocked")
-        and question.destination == "binary32"
-        and question.operands in pairs
-        and question.options <= {"c"}
-    )
+def _mixed(*formats: str) -> Operands:
+    return tuple(product(formats, repeat=2))
 
 
-def _in_library(profile: str, question: Question) -> bool:
-    return (
-        _is_plain_product(question, profile)
-        and question.destination in LIBRARY_RESULTS
-        and question.operands in LIBRARY_PAIRS
-    )
+def _unit(operands: Operands, accumulator: str = "binary32") -> Requests:
+    return Requests("matmul", "blocked", operands, (accumulator,), {"c": accumulator})
 
 
-CLASSES = {
-    **{name: ConformanceClass("1.0", partial(_in_unit, x)) for name, x in UNIT_PAIRS.items()},
-    **{f"library-{x}": ConformanceClass("1.0", partial(_in_library, x)) for x in PROFILES},
+def _gemm(profile: str, format: str) -> Requests:
+    factor = "binary64" if format == "binary64" else "binary32"
+    optional = {"alpha": factor, "beta": factor, "bias": format}
+    return Requests("matmul", profile, _alike(format), (format,), optional, ("alpha", "beta"))
+
+
+def _quantizer(format: str) -> Requests:
+    optional = {"tensor_scale": "binary32"} if format == "nvfp4" else {}
+    return Requests("quantize", None, (("binary32",), ("bfloat16",)), (format,), optional)
+
+
+_16_BIT, _8_BIT = _alike("bfloat16", "binary16"), _mixed("e4m3", "e5m2")
+LIBRARY_RESULTS = ("binary32", "bfloat16", "binary16")
+_LIBRARY = Requests(
+    "matmul",
+    None,
+    (*_16_BIT, *_8_BIT, *_alike("binary32")),
+    LIBRARY_RESULTS,
+    dict.fromkeys(("c", "alpha", "beta", "bias"), "binary32"),
+    free=("split",),
+)
+_SOURCES = tuple((name,) for name in LIBRARY_RESULTS)
+
+TABLE: dict[str, dict[str, Requests]] = {
+    "1.0": {
+        "unit-16": _unit(_16_BIT),
+        "unit-8": _unit(_8_BIT),
+        "unit-mx": _unit(_mixed("mxfp8-e4m3", "mxfp8-e5m2", "mxfp4")),
+        "unit-nvfp4": _unit(_alike("nvfp4")),
+        **{f"library-{x}": replace(_LIBRARY, profile=x) for x in PROFILES},
+    },
+    "1.1": {
+        **{f"unit-{x}": _unit(_alike(x)) for x in ("bfloat16", "binary16", "e4m3")},
+        "unit-int8": _unit(_mixed("int8", "uint8"), "int32"),
+        **{
+            f"gemm-{profile}-{x}": _gemm(profile, x)
+            for profile in PROFILES
+            for x in ("binary64", "binary32", "bfloat16", "binary16")
+        },
+        "convert-8": Requests("convert", None, _SOURCES, ("e4m3", "e5m2"), free=("saturate",)),
+        **{f"quantize-{x}": _quantizer(x) for x in ("mxfp4", "mxfp8-e4m3", "mxfp8-e5m2", "nvfp4")},
+    },
 }
+"""The classes that each version of the standard added. Clause 13 is typeset from this."""
+
+REQUESTS = {name: requests for added in TABLE.values() for name, requests in added.items()}
+CLASSES = {name: ConformanceClass(since, x) for since in TABLE for name, x in TABLE[since].items()}
 
 
 def is_in_class(name: str, standard: str, question: Question) -> bool:

@@ -1,4 +1,4 @@
-"""Large operands, described by a seed or a pattern."""
+"""Large operands, described by a seed, a pattern, a tiling or a ramp."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -28,19 +28,45 @@ def _from_seed(recipe: Mapping[str, Any], format: Format, count: int) -> Array:
     return codes
 
 
-def _from_pattern(recipe: Mapping[str, Any], count: int) -> Array:
-    codes = np.resize(from_words(recipe["repeat"], "repeat"), count)
+def _with_exceptions(codes: Array, recipe: Mapping[str, Any]) -> Array:
     for index, word in recipe["except"].items():
-        if int(index) >= count:
-            raise InputError(f"a pattern names entry {index}, but the tensor has only {count}")
-        codes[int(index)] = int(word, 16)
+        if int(index) >= codes.size:
+            raise InputError(f"a recipe names entry {index}, but there are only {codes.size}")
+        codes.flat[int(index)] = int(word, 16)
     return codes
+
+
+def repeated(codes: Array, shape: tuple[int, int]) -> Array:
+    """The matrix again and again, down and across, as far as it fills this shape."""
+    rows, columns = (np.arange(size) % own for size, own in zip(shape, codes.shape, strict=True))
+    return codes.take(rows, axis=0).take(columns, axis=1)
+
+
+def _from_tiling(recipe: Mapping[str, Any], shape: tuple[int, int]) -> Array:
+    motif, width = from_words(recipe["motif"], "motif"), int(recipe["width"])
+    rows, columns = map(int, recipe["tile"])
+    if motif.size % width or rows > shape[0] or columns > shape[1]:
+        raise InputError("a tiling needs whole rows in its motif, and a tile within the tensor")
+    tile = repeated(motif.reshape(-1, width), (rows, columns))
+    return repeated(_with_exceptions(tile, recipe), shape)
+
+
+def _from_ramp(recipe: Mapping[str, Any], format: Format, count: int) -> Array:
+    first, step = (np.uint64(int(recipe[key], 16)) for key in ("first", "step"))
+    return (first + np.arange(count, dtype=np.uint64) * step) & np.uint64((1 << format.bits) - 1)
 
 
 def expand(recipe: Mapping[str, Any], format: Format, shape: tuple[int, int]) -> Tensor:
     """The tensor that a recipe describes."""
     count = shape[0] * shape[1]
-    codes = _from_seed(recipe, format, count) if "seed" in recipe else _from_pattern(recipe, count)
+    if "seed" in recipe:
+        codes = _from_seed(recipe, format, count)
+    elif "motif" in recipe:
+        codes = _from_tiling(recipe, shape)
+    elif "step" in recipe:
+        codes = _from_ramp(recipe, format, count)
+    else:
+        codes = _with_exceptions(np.resize(from_words(recipe["repeat"], "repeat"), count), recipe)
     return Tensor(from_codes(codes.reshape(shape), format, "recipe").codes, format, recipe=recipe)
 
 
@@ -62,3 +88,8 @@ def patterned(
         "except": {str(index): f"{code:0{width}x}" for index, code in sorted(others.items())},
     }
     return expand(recipe, format, shape)
+
+
+def ramp(format: Format, shape: tuple[int, int], first: int, step: int) -> Tensor:
+    """Codes that rise by `step` in row-major order, and wrap round."""
+    return expand({"first": f"{first:x}", "step": f"{step:x}"}, format, shape)

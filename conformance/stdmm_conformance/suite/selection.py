@@ -73,7 +73,7 @@ def _unknown_formats(further: Mapping[str, Any]) -> Iterator[str]:
 def _untested(further: Mapping[str, Any], suite: Suite) -> Iterator[str]:
     """What the entry claims, and no case tests."""
     yield from _unknown_formats(further)
-    found = [_uses(x.question) for x in suite.cases() if is_within(further, x.question)]
+    found = [_uses(x) for x in suite.outlines if is_within(further, x)]
     if not found:
         yield "any form"
     # One's own vectors support no claim, so they need not have all that it names.
@@ -135,20 +135,24 @@ class Selection:
                 )
         return found
 
+    def _covers(self, standard: str, question: Question) -> bool:
+        """Whether it has the profile, and belongs to what is claimed."""
+        parts = self.parts(standard).values()
+        return self.profile in (None, question.profile) and (
+            not parts or any(holds(question) for holds in parts)
+        )
+
+    def _names(self, id: str) -> bool:
+        return not self.ids or any(fnmatchcase(id, pattern) for pattern in self.ids)
+
     def chosen(self, cases: Iterable[Case], standard: str) -> list[Case]:
         """Those of the cases that have the profile and an id, and belong to what is claimed."""
-        parts = self.parts(standard).values()
-        return [
-            case
-            for case in cases
-            if self.profile in (None, case.question.profile)
-            and (not parts or any(holds(case.question) for holds in parts))
-            and (not self.ids or any(fnmatchcase(case.id, id) for id in self.ids))
-        ]
+        return [x for x in cases if self._names(x.id) and self._covers(standard, x.question)]
 
     def cases(self, suite: Suite) -> list[Case]:
         """The selected cases of the suite, in order."""
-        return self.chosen(suite.cases(smoke_only=self.level == "smoke"), suite.standard)
+        covers = partial(self._covers, suite.standard)
+        return list(suite.cases(self.level == "smoke", covers, self._names))
 
     def to_json(self) -> dict[str, Any]:
         """The form in which results and bundles record it."""

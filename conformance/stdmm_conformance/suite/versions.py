@@ -2,21 +2,24 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from stdmm import InputError
 from stdmm_conformance.files import documents
 from stdmm_conformance.files.text import read_text
+from stdmm_conformance.operations.question import Question
 from stdmm_conformance.suite.case import Case
-from stdmm_conformance.suite.storage import case_from_json
+from stdmm_conformance.suite.storage import case_from_json, outline, outline_key
 
 DATA = Path(__file__).parent / "data"
 """A folder for each published suite, with its manifest and the files that no earlier one has."""
 MANIFEST = "manifest.json"
+Wanted = Callable[[Question], bool]
 _RESTORE = "copy the suite again, or reinstall stdmm"
 
 
@@ -80,10 +83,34 @@ class Suite:
         identities = ((x["digest"], x["suite"], x["standard"]) for x in published().values())
         return (self.digest, self.version, self.standard) in identities
 
-    def cases(self, smoke_only: bool = False) -> Iterator[Case]:
-        """The cases, with their operands expanded."""
-        for name, stored in self.stored:
-            if stored["level"] == "smoke" or not smoke_only:
+    @cached_property
+    def _outlines(self) -> list[Question]:
+        shared = cache(outline)
+        return [shared(outline_key(stored)) for _, stored in self.stored]
+
+    @cached_property
+    def outlines(self) -> list[Question]:
+        """Each kind of question once, without data: enough to tell its classes and claims."""
+        return list({id(x): x for x in self._outlines}.values())
+
+    def _entries(self, wanted: Wanted | None) -> Iterator[tuple[str, Mapping[str, Any]]]:
+        chosen = {id(x) for x in self.outlines if wanted is None or wanted(x)}
+        return compress(self.stored, (id(x) in chosen for x in self._outlines))
+
+    def ids(self, wanted: Wanted) -> list[str]:
+        """Those of the cases whose outline is wanted."""
+        return [stored["id"] for _, stored in self._entries(wanted)]
+
+    def cases(
+        self,
+        smoke_only: bool = False,
+        wanted: Wanted | None = None,
+        named: Callable[[str], bool] | None = None,
+    ) -> Iterator[Case]:
+        """The cases whose outline is `wanted` and whose id is `named`. Only these are expanded."""
+        for name, stored in self._entries(wanted):
+            is_in_level = stored["level"] == "smoke" or not smoke_only
+            if is_in_level and (named is None or named(stored["id"])):
                 expanded = _expanded(self.file_digests[name])
                 if stored["id"] not in expanded:
                     expanded[stored["id"]] = case_from_json(stored, name)
@@ -127,12 +154,14 @@ def _read_folder(folder: Path) -> Suite:
     return Suite(*versions, _digest(digests), files, digests, tuple(stored), str(folder))
 
 
-_read_once = cache(_read_folder)
+@cache
+def _sourced(folder: Path, source: str | None) -> Suite:
+    return replace(_read_folder(folder), source=source)
 
 
 def _published_suite(version: str) -> Suite:
     is_latest = version == list(published())[-1]
-    return replace(_read_once(DATA / version), source=None if is_latest else version)
+    return _sourced(DATA / version, None if is_latest else version)
 
 
 def load_suite(source: Path | None = None) -> Suite:

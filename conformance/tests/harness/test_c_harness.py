@@ -159,19 +159,26 @@ def test_a_question_survives_the_protocol(draw):
 
 def test_it_passes_the_whole_suite_by_pipe(standard_c, shipped):
     with open_target(f"exec:{standard_c}") as target:
-        statuses = Counter(outcome.status for outcome in run_cases(target, shipped.cases()))
-    assert statuses == {"passed": len(shipped.stored)}
+        outcomes = list(run_cases(target, shipped.cases()))
+    # It takes at most 32 random bits in quantization. The naive implementation checks the others.
+    beyond = shipped.ids(
+        lambda x: x.operation == "quantize" and x.attributes.get("random_width", 0) > 32
+    )
+    assert len(outcomes) == len(shipped.stored)
+    assert {x.case.id: x.status for x in outcomes if x.status != "passed"} == dict.fromkeys(
+        beyond, "unsupported"
+    )
 
 
-def test_it_passes_the_whole_suite_offline(sanitized_c, shipped, cli, tmp_path):
+def test_it_passes_the_whole_of_suite_1_0_offline(sanitized_c, cli, tmp_path):
     bundle, results = tmp_path / "bundle", tmp_path / "results.txt"
-    assert cli("export", bundle).status == 0
+    assert cli("export", bundle, "--suite", "1.0").status == 0
     with (bundle / "cases.txt").open() as cases, results.open("w") as out:
         subprocess.run([sanitized_c], stdin=cases, stdout=out, check=True)
     checked = cli("check", bundle, results)
     assert checked.status == 0
     assert "Verdict: conformant" in checked.out
-    assert f"{len(shipped.stored):,} passed, 0 failed, 0 unsupported" in checked.out
+    assert "9,259 passed, 0 failed, 0 unsupported" in checked.out
 
 
 def test_damaged_input_never_upsets_the_sanitizers(sanitized_c, damaged):

@@ -1,6 +1,7 @@
 """The committed suite's answers, recomputed by the naive implementation of the standard's text.
 
-Every case is checked. Within a large one, a seeded sample of its elements or rows is.
+Every case of suite 1.0 is checked, and a sample of the later ones, all of which the C
+implementation checks. Within a large case, a seeded sample of its elements or rows is.
 """
 
 import math
@@ -12,29 +13,41 @@ import naive
 import numpy as np
 import pytest
 
-from stdmm_conformance.suite.versions import load_suite
+from stdmm_conformance.suite.versions import load_suite, published
 
 TERMS_PER_FAMILY = 150_000
 """Products to recompute, shared equally by a family's cases. Each gets at least one element."""
 
 TERMS_PER_ROUNDING = 3
+FIRST_FILES = published()["1.0"]["files"]
 
 
 def family_of(case):
     return case.id.split("/")[0]
 
 
+def is_first(id):
+    return id.split("/")[0] + ".json" in FIRST_FILES
+
+
+def is_sampled(id):
+    """The C implementation takes at most 32 random bits in quantization."""
+    return "/stochastic/" in id or random.Random(id).random() < 0.25
+
+
 @cache
 def families():
     found = defaultdict(list)
-    for case in load_suite().cases():
-        found[family_of(case)].append(case)
+    for case in load_suite().cases(named=lambda id: is_first(id) or is_sampled(id)):
+        if is_first(case.id) or case.question.length("K") * case.question.length("T") < 5000:
+            found[family_of(case)].append(case)
     return found
 
 
 def sample(case, shape, terms_each):
     """Indices into an array of this shape: all, or the last and some others."""
-    share = TERMS_PER_FAMILY // len(families()[family_of(case)])
+    budget = TERMS_PER_FAMILY // (1 if is_first(case.id) else 4)
+    share = budget // len(families()[family_of(case)])
     size, most = math.prod(shape), max(share // (terms_each + TERMS_PER_ROUNDING), 1)
     chosen = range(size)
     if size > most:

@@ -71,8 +71,10 @@ def test_every_shape_of_case_meets_the_schema(shipped):
         }
         return json.dumps([case["attributes"], inputs, [*case["expected"]]])
 
-    sample = list({outline(case): case for _, case in shipped.stored}.values())
-    head = {"stdmm": "vectors", "version": 1, "standard": "1.0"}
+    # Of those that are alike, the shortest is the quickest to check.
+    stored = sorted((case for _, case in shipped.stored), key=lambda x: -len(str(x)))
+    sample = list({outline(case): case for case in stored}.values())
+    head = {"stdmm": "vectors", "version": 2, "standard": "1.1"}
     documents.validate({**head, "cases": sample}, "vectors", "the suite")
     rule = documents.schemas()["vectors"]["$defs"]["case"]["properties"]["id"]["pattern"]
     assert [case["id"] for _, case in shipped.stored if not re.match(rule, case["id"])] == []
@@ -84,11 +86,11 @@ def test_the_suite_spans_what_it_claims(shipped):
     seen = {(x.profile, x.operand_format("a")) for x in products}
     names = [*(format.name for format in OPERANDS), *SCALED_FORMATS, "e4m3-binary32-128"]
     assert {(profile, name) for profile in ("exact", "blocked") for name in names} <= seen
-    assert {name for x in products for name in classes_of(x)} == set(CLASSES)
+    assert {name for x in questions for name in classes_of(x)} == set(CLASSES)
     assert {0, 65_536} <= {x.inputs["a"].codes.shape[1] for x in products}
     scales = [x.inputs["a_scales"] for x in products if x.operand_format("a") == "mxfp4"]
     assert len({code for scale in scales for code in scale.codes.flat}) == 256
-    assert sum(path.stat().st_size for path in shipped.files.values()) < 20_000_000
+    assert sum(path.stat().st_size for path in shipped.files.values()) < 30_000_000
 
 
 def test_splitmix64_gives_its_published_first_words():
@@ -118,7 +120,7 @@ def rewrite(folder, change):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "upgrade stdmm"),
+        ('"version": 1', '"version": 3', "upgrade stdmm"),
         ('"saturate":false', '"saturate":false,"fast":true', "'fast' was unexpected"),
         ('"hex":"4800 3f80 c800"', '"hex":"4800 3f80"', "2 words, but 1 by 3"),
         ('"hex":"4800 3f80 c800"', '"hex":"4800 13f80 c800"', "not an encoding of bfloat16"),

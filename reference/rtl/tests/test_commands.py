@@ -53,7 +53,7 @@ def test_a_cache_that_cannot_be_made_is_named(capfd, monkeypatch, tmp_path):
 
 def test_the_testbench_answers_an_exported_bundle(capfd, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    assert main(["export", "bundle", "--form", "memh", "--class", "unit-16"]) == 0
+    assert main(["export", "bundle", "--form", "memh", "--class", "unit-16", "--suite", "1.0"]) == 0
     assert main(["verilog", "unit-16", "--out", "unit.v"]) == 0
     quickly = "-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0", "--output-split", "0"
     options = "--binary", "-Wno-lint", "--timescale", "1ns/1ns", "-Ibundle", '-GCLASS="unit-16"'

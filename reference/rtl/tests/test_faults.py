@@ -69,7 +69,7 @@ def faulty_library(unit):
 def cases(unit):
     """The class's vectors, the quickest first."""
     found = select(classes=[unit]).cases(load_suite())
-    return sorted(found, key=lambda x: x.question.inputs["a"].codes.size * x.expected["d"].size)
+    return sorted(found, key=lambda x: x.question.inputs["a"].codes.size * x.question.length("N"))
 
 
 @pytest.mark.parametrize("fault", ARITHMETIC)

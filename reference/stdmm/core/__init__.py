@@ -12,4 +12,4 @@ Each docstring names its clause and its requirements. The proofs run these same 
 symbolic integers, so they stay small and pure, and never use a number as a key or an index.
 """
 
-STANDARD_VERSION = "1.0"
+STANDARD_VERSION = "1.1"

@@ -129,6 +129,7 @@ def _draw(stream: Stream, kind: Kind, size: Size, style: str) -> Question:
         inputs["c"] = _addend(stream, product, formats["c"], style)
     if "alpha" in formats:
         shape = stream.choice([(1, 1), (rows, 1), (1, columns), (rows, columns)])
+        shape = (1, 1) if kind.has_single_alpha else shape
         inputs["alpha"] = ordinary(stream, formats["alpha"], shape)
     if "beta" in formats:
         inputs["beta"] = ordinary(stream, formats["beta"], (1, 1))

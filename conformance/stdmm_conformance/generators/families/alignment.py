@@ -1,0 +1,17 @@
+"""Exhaustive where it is small: a block's sum against the accumulator, at every distance."""
+
+from collections.abc import Iterator
+
+from stdmm_conformance.generators.families.lanes import ALIKE
+from stdmm_conformance.generators.hard import alignment
+from stdmm_conformance.generators.hard.parts import cases_of
+from stdmm_conformance.suite.case import Case
+
+SINCE = "1.1"
+
+
+def cases() -> Iterator[Case]:
+    """The formats of `unit-mx` share an accumulator, so only one of them is exhaustive."""
+    lesser = [x for x in ALIKE if x.pair.a in ("mxfp8-e4m3", "mxfp4")]
+    yield from cases_of(alignment.KINDS, [x for x in ALIKE if x not in lesser])
+    yield from cases_of((x for x in alignment.KINDS if x.name in ("gaps", "levels")), lesser)

@@ -1,0 +1,24 @@
+"""Symmetry: every hard situation in every lane and on both sides, and every pair of lanes."""
+
+from collections.abc import Iterator
+
+from stdmm_conformance.generators.hard import lanes
+from stdmm_conformance.generators.hard.parts import Setting, cases_of
+from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.classes import TABLE
+
+SINCE = "1.1"
+
+_UNITS = [x for name, x in TABLE["1.0"].items() if name.startswith("unit")]
+_PAIRS = [pair for unit in _UNITS for pair in unit.operands]
+ALIKE = [Setting.of(a) for a, b in _PAIRS if a == b]
+_MIXED = [Setting.of(f"{a}+{b}") for a, b in _PAIRS if a != b]
+_FURTHER = [Setting.of(x) for x in ("tf32", "e4m3fnuz", "e5m2fnuz", "mxfp6-e3m2", "mxfp6-e2m3")]
+
+
+def cases() -> Iterator[Case]:
+    """Mixed pairs share their lanes with the others, and get what tells their formats apart."""
+    yield from cases_of(lanes.KINDS, ALIKE)
+    yield from cases_of((lanes.CODES, lanes.SPREADS, lanes.SIGNIFICANDS), _MIXED)
+    yield from cases_of((lanes.SPECIALS, lanes.SUBNORMAL_LEADERS), _MIXED[:2])
+    yield from cases_of((lanes.CODES, lanes.SPECIALS, lanes.SUBNORMAL_LEADERS), _FURTHER)

@@ -1,0 +1,103 @@
+"""Size crossed with difficulty: libraries switch kernels by shape, and buffers wrap."""
+
+from collections.abc import Iterator
+from itertools import combinations, product
+
+from stdmm.core.formats import BFLOAT16
+from stdmm.core.operation import PROFILES
+from stdmm_conformance.generators.build import causal
+from stdmm_conformance.generators.dots import requirements_for
+from stdmm_conformance.generators.families.sums import GEMM
+from stdmm_conformance.generators.hard.parts import Setting, answered
+from stdmm_conformance.generators.hard.sizes import ROWS, mixed
+from stdmm_conformance.generators.large import between
+from stdmm_conformance.operations.registry import Size
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.case import Case
+
+SINCE = "1.1"
+
+THIN = [(263, 1, 70), (1, 263, 70), (1100, 2, 18), (2, 1100, 18), (11, 2, 1100), (1, 11, 4300)]
+LARGE = [(32, 32, 288), (131, 130, 17), (64, 64, 64), (3, 1, 66_000)]
+MIDDLING = [(35, 37, 100), (67, 66, 17)]
+_LARGEST = [(129, 130, 131), (260, 257, 16)]
+_SMALL = (11, 5, 70)
+_FAULT = "A kernel for one shape, or for one set of inputs, mishandles some kind of hard data."
+
+_GEMM_OPTIONS, _LIBRARY_OPTIONS = ("alpha", "beta", "bias"), ("c", "alpha", "beta", "bias", "split")
+_IN_UNITS = ("bfloat16", "binary16", "e4m3", "e5m2")
+_SCALED = ("mxfp8-e4m3", "mxfp8-e5m2", "mxfp4", "nvfp4")
+_FURTHER = (
+    *("e4m3+e5m2", "e5m2+e4m3", "mxfp8-e4m3+mxfp4", "tf32", "e4m3fnuz", "mxfp6-e2m3"),
+    *("e4m3-binary32-128", "bfloat16+mxfp4"),
+)
+
+_Plan = tuple[Setting, Size, tuple[str, ...], int]
+"""The last is the kind of the first row."""
+
+
+def _subsets(options: tuple[str, ...]) -> list[tuple[str, ...]]:
+    return [x for count in range(len(options) + 1) for x in combinations(options, count)]
+
+
+def _shapes(setting: Setting, options: tuple[str, ...], large: list[Size]) -> Iterator[_Plan]:
+    """The bare product in every shape, and one with all its options in most."""
+    yield from ((setting, size, (), 0) for size in THIN + large)
+    yield from ((setting, size, options, 0) for size in THIN[::2] + THIN[-1:] + MIDDLING)
+    # A single dot product has room for only one kind.
+    yield from ((setting, (1, 1, 600), (), first) for first in range(4))
+    if len(large) > 1:
+        yield setting, (1, 1, 70_000), (), ROWS.index("ones")
+
+
+def _plans() -> Iterator[_Plan]:
+    options: tuple[str, ...]
+    for setting in GEMM:
+        yield from _shapes(setting, _GEMM_OPTIONS, LARGE)
+        yield from ((setting, _SMALL, options, 0) for options in _subsets(_GEMM_OPTIONS))
+    for profile in PROFILES:
+        for name in _IN_UNITS:
+            is_first = profile == "blocked" or name == "bfloat16"
+            options = ("c",) if profile == "blocked" else _LIBRARY_OPTIONS
+            yield from _shapes(Setting.of(name, profile), options, LARGE if is_first else LARGE[:1])
+        names = (*_IN_UNITS, "binary32")
+        for number, options in enumerate(_subsets(_LIBRARY_OPTIONS)[1:]):
+            out = ("binary32", "bfloat16", "binary16")[number % 3]
+            size = (_SMALL, (5, 11, 1100), (37, 18, 70))[number // 3 % 3]
+            yield Setting.of(names[number % 5], profile, out), size, options, 0
+        for name in _FURTHER + (_SCALED if profile == "exact" else ()):
+            yield Setting.of(name, profile), (11, 1, 4300), (), 0
+            yield Setting.of(name, profile), (18, 35, 70), ("c",), 0
+    for name in (*_IN_UNITS, "binary32", "mxfp4"):
+        for size in ((11, 1, 4300), (1, 2, 33_000), (35, 37, 100), (2, 263, 70)):
+            yield Setting.of(name), size, ("split",) if size[0] < 35 else _LIBRARY_OPTIONS, 0
+    for setting in (*(x for x in GEMM if x.out == "binary32"), Setting.of("bfloat16")):
+        yield from ((setting, size, (), 0) for size in _LARGEST)
+    for name in _SCALED:
+        yield from _shapes(Setting.of(name), ("c",), LARGE if name in _SCALED[::3] else LARGE[:1])
+
+
+def _causal() -> Iterator[Case]:
+    fault = "A long sequence is cut into chunks, each of which is rounded or quantized afresh."
+    shapes = ((70, 2, 70), (1, 70, 300), (3, 2, 1100), (1, 1, 4300))
+    for number, (profile, (rows, columns, tokens)) in enumerate(product(PROFILES, shapes)):
+        scaled = ("mxfp4", "mxfp8-e4m3", "nvfp4")[number % 3]
+        name = f"causal/{rows}x{columns}x{tokens}/{scaled}/{profile}"
+        stream, scales = Stream(name), (0.75, 0.3125) if scaled == "nvfp4" else (None, None)
+        p, v = (between(stream, BFLOAT16, x, -9, 7) for x in ((rows, tokens), (tokens, columns)))
+        question = causal(p, v, scaled, profile, tokens - rows, tensor_scales=scales)
+        yield answered(name, "CAU-STEPS CAU-TOKEN", fault, question)
+
+
+def cases() -> Iterator[Case]:
+    """Every product holds each kind of hard row that it has room for."""
+    yield from _causal()
+    for setting, size, options, first in dict.fromkeys(_plans()):
+        is_gemm = setting in GEMM and not {"c", "split"} & set(options)
+        what = "+".join(options) or (ROWS[first] if size[:2] == (1, 1) else "bare")
+        name = f"{'x'.join(map(str, size))}/{what}/{setting.name}"
+        tested = "OP-ELEMENT BLK-ORDER" + " BLK-SPLIT" * ("split" in options)
+        question = mixed(Stream(name), setting, size, options, is_gemm, first)
+        yield answered(
+            name, requirements_for(tested, setting.pair, setting.profile), _FAULT, question
+        )

@@ -1,0 +1,36 @@
+"""Wide but finite sums, in every setting of the library and gemm classes."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from stdmm.core.operation import PROFILES
+from stdmm.core.rounding import MODES
+from stdmm_conformance.generators.hard import sums
+from stdmm_conformance.generators.hard.parts import Setting, answered, cases_of, with_attributes
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.case import Case
+
+SINCE = "1.1"
+
+_GEMM = ("binary64", "binary32", "bfloat16", "binary16")
+GEMM = [Setting.of(name, profile, name) for profile in PROFILES for name in _GEMM]
+_LIBRARY = [
+    *(Setting.of(name, "exact") for name in ("bfloat16", "binary16", "e4m3", "e5m2")),
+    *(Setting.of("binary32", "exact", out) for out in ("bfloat16", "binary16")),
+    *(Setting.of(name) for name in ("bfloat16", "e5m2")),
+]
+
+
+def cases() -> Iterator[Case]:
+    """`blocked` loses the small magnitudes, in just the way that it defines."""
+    yield from cases_of(sums.KINDS, [*GEMM, *_LIBRARY])
+    ties, layers, *_ = sums.KINDS
+    for mode, name in product(MODES[1:], ("bfloat16", "binary64")):
+        id = f"ties/{mode}/{name}/exact"
+        question = ties.make(Stream(id), Setting.of(name, "exact"), 0)
+        yield answered(id, ties.requirements, ties.fault, with_attributes(question, rounding=mode))
+    fault = "The sum of the segments keeps only a few magnitudes, or is rounded."
+    for variant, name in product((1, 2, 7), ("bfloat16", "binary32")):
+        id = f"layers/split-{variant}/{name}/blocked"
+        question = layers.make(Stream(id), Setting.of(name), variant)
+        yield answered(id, "BLK-SPLIT", fault, with_attributes(question, split=32))

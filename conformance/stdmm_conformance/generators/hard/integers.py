@@ -1,0 +1,98 @@
+"""Hard data for an integer unit: every pair of codes, extremes in every two lanes, and carries."""
+
+import numpy as np
+
+from stdmm.arrays.codes import Array
+from stdmm.core.formats import INT32, Format
+from stdmm_conformance.generators.build import matmul
+from stdmm_conformance.generators.compact import PERIOD
+from stdmm_conformance.generators.hard.parts import Construction, Setting, with_inputs
+from stdmm_conformance.generators.hard.sizes import tiled
+from stdmm_conformance.operations.question import Question, Tensor
+from stdmm_conformance.operations.registry import Size
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.suite.recipes import repeated
+
+_LANES = 32
+
+
+def _ends(format: Format) -> tuple[int, int]:
+    return -format.sign_mask, format.largest_rank
+
+
+def _product(setting: Setting, rows: Array, columns: Array, c: Array | None = None) -> Question:
+    a, b = (
+        Tensor((values % (1 << format.bits)).astype(np.uint8, order="C"), format)
+        for values, format in zip((rows, columns.T), setting.pair.formats, strict=True)
+    )
+    question = matmul(a, b, setting.profile)
+    if c is None:
+        return question
+    return with_inputs(question, c=Tensor((c % (1 << 32)).astype(np.uint32), INT32))
+
+
+def _pairs(stream: Stream, setting: Setting, variant: int) -> Question:
+    """Each lane takes a quarter of A's codes and an eighth of B's, so that all pairs meet."""
+    lane, lines = np.arange(_LANES), []
+    for part, count in ((lane % 4, 64), (lane // 4, 32)):
+        order = np.argsort(stream.matrix((count, _LANES), 0, 1 << 60), axis=0, kind="stable")
+        lines.append(part * count + order)
+    return _product(setting, *lines)
+
+
+def _codes(stream: Stream, setting: Setting, variant: int) -> Question:
+    rows = np.resize(np.arange(257), (257, _LANES))
+    return _product(setting, rows, stream.matrix((2, _LANES), 0, 127) * 2 + 1)
+
+
+def _extremes(stream: Stream, setting: Setting, variant: int) -> Question:
+    """Every lane is at an end of its range, but lane p of row p and lane q of column q."""
+    ends = (_ends(x)[variant >> side & 1] or 1 for side, x in enumerate(setting.pair.formats))
+    return _product(setting, *(end * (1 - np.eye(_LANES + 1, _LANES, dtype=int)) for end in ends))
+
+
+def _carries(stream: Stream, setting: Setting, variant: int) -> Question:
+    """A sum of one bit starts a carry or a borrow in c, at each bit, and it runs to each bit."""
+    starts, ends = np.arange(18)[:, None], np.arange(1, 33)[None, :]
+    sign = -1 if variant % 2 and setting.pair.formats[0].signed else 1
+    rows, columns = np.zeros((len(starts), _LANES + 1), int), np.full((ends.size, _LANES + 1), 64)
+    for start, row in enumerate(rows):
+        if start < 6:
+            row[0] = sign << start
+        else:
+            row[1 : 1 + (1 << max(start - 12, 0))] = sign << min(start - 6, 6)
+    columns[:, 0] = 1
+    run = np.maximum((1 << ends) - (1 << starts), 0)
+    drawn = stream.matrix(run.shape, 0, (1 << 32) - 1)
+    c = (drawn | run) & ~(1 << ends) if sign > 0 else drawn & ~run | 1 << ends
+    return _product(setting, rows, columns, c)
+
+
+def mixed(stream: Stream, setting: Setting, size: Size, has_c: bool) -> Question:
+    """Lines at each end of the range, and random ones. c is near each end of int32, or anywhere."""
+    lines = []
+    for format, count, most in zip(setting.pair.formats, size[:2], (7, 5), strict=True):
+        low, high = _ends(format)
+        motif = stream.matrix((most, PERIOD), low, high)
+        motif[0], motif[2] = np.maximum(motif[0], high - 2), np.minimum(motif[2], low + 2)
+        lines.append(repeated(motif[:count], (min(count, most), size[2])))
+    shape = len(lines[0]), len(lines[1])
+    near = (1 << 31) + (stream.matrix(shape, -(1 << 30), 1 << 30) >> stream.matrix(shape, 0, 24))
+    return tiled(_product(setting, lines[0], lines[1], near if has_c else None), *size[:2])
+
+
+KINDS = (
+    Construction("pairs", _pairs, lambda _: 1, "INT-SUM", "One pair of codes multiplies wrongly."),
+    Construction("codes", _codes, lambda _: 1, "FMT-INTEGER", "One lane misreads a code.", True),
+    Construction(
+        "extremes", _extremes, lambda _: 4, "INT-SUM", "The sum of some lanes saturates or wraps."
+    ),
+    Construction(
+        "carries",
+        _carries,
+        lambda _: 2,
+        "INT-WRAP",
+        "A carry of one start and length is lost.",
+        True,
+    ),
+)

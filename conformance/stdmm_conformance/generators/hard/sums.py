@@ -1,0 +1,174 @@
+"""Wide but finite sums, and roundings that show through a narrow result with no c."""
+
+import numpy as np
+
+from stdmm.arrays.codes import Array
+from stdmm.core.formats import Format
+from stdmm_conformance.generators.hard.parts import (
+    Construction,
+    Setting,
+    Term,
+    power,
+    significands,
+    signs,
+    spelled,
+    tensor,
+    with_inputs,
+)
+from stdmm_conformance.operations.drawing import top_exponent
+from stdmm_conformance.operations.question import Question
+from stdmm_conformance.operations.splitmix import Stream
+
+_EVERY_DISTANCE = 140
+
+
+def _distances(most: int) -> Array:
+    """Each one up to 140, and then some forty more up to `most`. Each comes twice, as a column."""
+    far = range(most, _EVERY_DISTANCE, -max(most // 40, 1))
+    return np.repeat(sorted({*range(1, min(max(most, 1), _EVERY_DISTANCE) + 1), *far}), 2)[:, None]
+
+
+def _alternating(like: Array) -> Array:
+    return np.resize([1, -1], like.shape)
+
+
+def _apart(stream: Stream, count: int, length: int) -> list[int]:
+    """Two lanes for each of so many terms, in ascending order, spread over the length."""
+    step = length // count
+    starts = (n * step + stream.between(0, step - 2) for n in range(count))
+    return [lane for start in starts for lane in (start, start + 1)]
+
+
+def _bias_format(setting: Setting) -> Format:
+    return setting.result if setting.out else setting.pair.accumulator
+
+
+def _with_bias(setting: Setting, question: Question, signs: Array, exponents: Array) -> Question:
+    """Beta brings the bias to wherever these powers of two are, as far as the two can reach."""
+    format, factor = _bias_format(setting), setting.pair.accumulator
+    over = max(int(exponents.max()) - top_exponent(format), 0)
+    under = min(int(exponents.min()) - format.least_exponent, 0)
+    level = max(
+        over or max(under, int(exponents.max()) - top_exponent(format)), factor.least_exponent
+    )
+    level = min(level, top_exponent(factor))
+    inputs = {"bias": tensor(power(signs, np.minimum(exponents - level, 1023)), format)}
+    return with_inputs(
+        question, **inputs, **({"beta": tensor(power(1, level), factor)} if level else {})
+    )
+
+
+def _ties(stream: Stream, setting: Setting, variant: int) -> Question:
+    """A tie of the result, broken by one bit at each distance: in a product, or in the bias.
+
+    The tie is an ordinary one, one among the subnormals, or the one at which it overflows.
+    """
+    pair, result = setting.pair, setting.result
+    top, odd = top_exponent(result), np.array([[0, 1]])
+    place, in_bias = variant % 3, variant >= 3
+    if place == 0:
+        lead = min(pair.highest, top - 1)
+        half = lead - result.precision
+        # The last column is no tie, which matters to the directed modes.
+        ends = np.array([[0, 1, 0]]), np.array([[1, 1, 0]])
+        terms = [Term(1.5, lead), Term(ends[0], half + 1), Term(ends[1], half)]
+    elif place == 1:
+        half = result.least_exponent - 1
+        terms = [
+            Term(np.array([[0, 1, 1]]), half + np.array([[1, 1, result.precision]])),
+            Term(1, half),
+        ]
+    else:
+        half = top - result.precision
+        terms = [Term(-1, half), Term(-odd, half + 1), Term(1, top), Term(1, top)]
+    sign = stream.choice([1, -1])
+    terms = [Term(sign * term.significand, term.exponent) for term in terms]
+    floor = half - 70 if in_bias else pair.lowest
+    distances = _distances(half - floor if place == 0 else min(half - floor, 60))
+    sticky = Term(_alternating(distances), half - distances)
+    terms.append(Term(0 * distances, 0) if in_bias else sticky)
+    question = spelled(setting, terms, range(2 * len(terms)), 2 * len(terms))
+    return _with_bias(setting, question, *sticky) if in_bias else question
+
+
+def _layers(stream: Stream, setting: Setting, variant: int) -> Question:
+    """Three to six magnitudes far apart, which cancel late and leave the least of them."""
+    pair, count, rows = setting.pair, 2 + variant % 4, 16
+    least = max(pair.lowest, setting.result.emin + 4)
+    floor = min(least + (0, 30)[variant % 2], 0)
+    in_bias = variant >= 6
+    top = min(pair.highest, top_exponent(pair.accumulator)) if in_bias else pair.highest
+    widest = max((top - floor) // count, 1)
+    gaps = stream.matrix((rows, count), max(widest // 4, 1), widest)
+    gaps = np.minimum(gaps, np.array([[30, 60, 120, 5000] * (rows // 4)]).T)
+    levels = floor + np.cumsum(gaps, axis=1)
+    layers = [
+        Term(signs(stream, (rows, 1)) * significands(stream, 24, (rows, 1)), levels[:, [n]])
+        for n in range(count)
+    ]
+    undone = [Term(-x.significand, x.exponent) for x in layers]
+    kept = Term(significands(stream, 24, (1, 2)), floor)
+    first = stream.shuffled([*layers, kept]) if variant % 3 else [*layers[::-1], kept]
+    terms = [*first, *stream.shuffled(undone)]
+    if in_bias:
+        terms.insert(0, Term(np.ones((rows, 1)), top))
+    length = (2 * len(terms), 330, 1100)[variant % 3]
+    question = spelled(setting, terms, _apart(stream, len(terms), length), length)
+    return _with_bias(setting, question, np.array(-1), np.array(top)) if in_bias else question
+
+
+def _parked(stream: Stream, setting: Setting, variant: int) -> Question:
+    """The first block fills the accumulator, the second brings a tie, and the third empties it."""
+    pair, bits = setting.pair, setting.pair.accumulator.precision
+    lead = min(pair.highest, bits + 2)
+    half, distances = lead - bits, _distances(min(lead - bits - pair.lowest, 40))
+    sign = np.array([[1, 1, -1, -1]])
+    terms = [
+        *(Term(1.5 * sign, lead), Term(np.array([[0, 1, 0, 1]]), half + 1)),
+        *(Term(1, half), Term(_alternating(distances), half - distances)),
+        Term(-1.5 * sign, lead),
+    ]
+    lanes = [n * pair.length + k for n in range(3) for k in stream.shuffled(range(pair.length))[:4]]
+    lanes = sorted(lanes) if pair.length < 8 else lanes
+    return spelled(setting, terms, lanes, 3 * pair.length)
+
+
+def _fused(stream: Stream, setting: Setting, variant: int) -> Question:
+    """One product, (1 ± 2^-i)(1 ± 2^-j), is about half a last place of the sum before it."""
+    pair, lines = setting.pair, []
+    bits, half = pair.accumulator.precision, min(pair.highest - pair.accumulator.precision, 0)
+    for side, format in enumerate(pair.formats):
+        places = np.arange(1, format.precision)[:: -1 - format.precision // 30]
+        near = np.append(1 + power(1, -places), 1 - power(1, -places))
+        level, own = (half + bits + side) // 2, (half + side) // 2
+        values = np.zeros((len(near), 2 * pair.length + 1))
+        values[:, 0] = power(1.5 if side else 1, level)
+        values[:, -1] = values[:, 0] * (-1) ** side
+        values[:, 1] = power(variant, own + side)
+        values[:, pair.length] = power(near, own)
+        lines.append(values)
+    return setting.of_values(*lines)
+
+
+KINDS = (
+    Construction(
+        "ties",
+        _ties,
+        lambda _: 6,
+        "OP-EPILOGUE RND-MODE",
+        "The result is rounded twice, or without a bit that lies far below its last.",
+    ),
+    Construction(
+        "layers",
+        _layers,
+        lambda _: 9,
+        "SPC-PRODUCT BLK-ORDER",
+        "A sum keeps only a few magnitudes, or is rounded between panels or before the bias.",
+    ),
+    Construction(
+        "parked", _parked, lambda _: 2, "BLK-ACCUMULATE", "A block is not added with one rounding."
+    ),
+    Construction(
+        "fused", _fused, lambda _: 2, "BLK-ACCUMULATE", "A product is rounded before it is added."
+    ),
+)
