@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from stdmm_conformance.cli import main
-from stdmm_conformance.files.harness import HARNESS
+from stdmm_conformance.files.harness import copy_c_harness
 from stdmm_conformance.running import aimed
 from stdmm_conformance.suite import versions as suites
 from stdmm_conformance.suite.storage import vector_file
@@ -95,18 +95,22 @@ def compile_c(tmp_path_factory):
     return build
 
 
-def _sources():
-    return HARNESS / "c" / "harness.c", *sorted((HARNESS / "c" / "standard").glob("*.c"))
+@pytest.fixture(scope="session")
+def c_sources(tmp_path_factory):
+    """The harness and libstdmm, as a bundle has them."""
+    folder = tmp_path_factory.mktemp("harness")
+    copy_c_harness(folder)
+    return folder / "harness.c", *sorted(folder.glob("standard/*.c"))
 
 
 @pytest.fixture(scope="session")
-def standard_c(compile_c):
-    return compile_c("-O2", *_sources())
+def standard_c(compile_c, c_sources):
+    return compile_c("-O2", *c_sources)
 
 
 @pytest.fixture(scope="session")
-def sanitized_c(compile_c):
-    return compile_c(*SANITIZED, *_sources())
+def sanitized_c(compile_c, c_sources):
+    return compile_c(*SANITIZED, *c_sources)
 
 
 @pytest.fixture(scope="session")

@@ -106,7 +106,7 @@ def destination(rng):
 
 
 def quantize(rng):
-    attributes, inputs = values(rng, rng.choice((1, 35)), (1, 4, 32))
+    attributes, inputs = values(rng, rng.choice((1, 35)), (1, 4, 32, 63, 64))
     attributes |= destination(rng)
     if attributes["scaled"] == "nvfp4" and rng.random() < 0.5:
         inputs["tensor_scale"] = positive(rng)

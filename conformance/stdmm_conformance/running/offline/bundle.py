@@ -11,7 +11,7 @@ from pathlib import Path
 from stdmm import InputError
 from stdmm.arrays.arguments import choice
 from stdmm_conformance.files import documents
-from stdmm_conformance.files.harness import HARNESS
+from stdmm_conformance.files.harness import copy_c_harness
 from stdmm_conformance.running.claims import Claim
 from stdmm_conformance.running.offline import flat, memh, tensors
 from stdmm_conformance.running.offline.returned import Returned, require_size
@@ -78,11 +78,7 @@ def _index_text(bundle: Bundle) -> str:
 def _fill(folder: Path, bundle: Bundle) -> None:
     form = FORMS[bundle.form]
     form.write(folder, bundle.cases, bundle.stamp)
-    # Contents only: an installed package's files may be read-only, and the vendor edits one.
-    for source in (HARNESS / "c").rglob("*.[ch]"):
-        copy = folder / "harness" / source.relative_to(HARNESS / "c")
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, copy)
+    copy_c_harness(folder / "harness")
     details = {"instructions": form.INSTRUCTIONS, "results": form.RESULTS, "suite": bundle.suite}
     (folder / "README.txt").write_text(_README.format(count=len(bundle.cases), **details))
     (folder / INDEX).write_text(_index_text(bundle))
