@@ -4,6 +4,8 @@ PIP := $(BIN)/python -m pip install --quiet --constraint .constraints.txt
 
 .PHONY: run test lint docs site pdf dist clean
 .PHONY: strength verify verify-proofs verify-vectors verify-rtl verify-engines
+.PHONY: run test lint docs site pdf dist clean check-kit check-kit-arm
+.PHONY: verify verify-proofs verify-vectors verify-rtl verify-engines
 
 # NumPy's failure is the expected outcome, and exit status 1 is how stdmm reports one.
 run: .venv/base
@@ -46,6 +48,16 @@ strength: .venv/all
 	$(BIN)/stdmm run --target rtl --class unit-16 --class unit-8 --class unit-mx
 	$(BIN)/stdmm stuck
 	$(BIN)/stdmm stuck --structure ripple
+# Too long for CI: libstdmm on the whole suite under qemu, and on ten times the random models.
+check-kit: check-kit-arm
+	STDMM_EFFORT=10 $(BIN)/pytest reference/c conformance/tests/kit/test_block.py
+
+check-kit-arm: .venv/all
+	rm -rf build/arm
+	$(BIN)/stdmm export build/arm
+	cd build/arm && aarch64-linux-gnu-gcc -std=c99 -O2 -static -o device harness/harness.c \
+		harness/standard/*.c && qemu-aarch64 ./device < cases.txt > ../arm-results.txt
+	$(BIN)/stdmm check build/arm build/arm-results.txt
 
 docs: site pdf
 
@@ -62,17 +74,22 @@ pdf: .venv/docs
 	cp build/latex/stdmm-*.pdf build/
 
 dist: pdf
-	rm -rf dist build/stdmm-vendor-bundle
+	rm -rf dist build/stdmm-vendor-bundle build/stdmm-kit
+	$(PIP) --editable '.[rtl]'
 	$(BIN)/python -m build --wheel
 	cp build/stdmm-*.pdf dist/
 	mkdir build/stdmm-vendor-bundle
 	$(BIN)/stdmm export build/stdmm-vendor-bundle/hex --form hex
 	$(BIN)/stdmm export build/stdmm-vendor-bundle/memh --form memh --class unit-16,unit-8,unit-mx,unit-nvfp4
 	cp -R conformance/harness build/stdmm-standard.pdf LICENSE build/stdmm-vendor-bundle/
+	cp -R build/stdmm-vendor-bundle/hex/harness/standard build/stdmm-vendor-bundle/harness/c/
 	cp -R conformance/stdmm_conformance/suite/data build/stdmm-vendor-bundle/vectors
 	$(BIN)/python -c "import pathlib, stdmm_conformance.operations as o; \
 		o.documents.write_schemas(pathlib.Path('build/stdmm-vendor-bundle/schemas'))"
 	tar -C build -czf dist/stdmm-vendor-bundle.tar.gz stdmm-vendor-bundle
+	$(BIN)/stdmm kit build/stdmm-kit --class unit-16,unit-8,unit-mx,unit-nvfp4
+	cp LICENSE build/stdmm-kit/
+	tar -C build -czf dist/stdmm-kit.tar.gz stdmm-kit
 
 clean:
 	rm -rf build dist

@@ -26,6 +26,10 @@ def test_the_wheel_holds_everything_and_runs_the_suite(tmp_path):
     folders = {ROOT / x: Path(x).name for x in PACKAGES} | {
         ROOT / "conformance/harness": "stdmm_conformance/harness"
     }
+    folders |= {
+        ROOT / "reference/c" / x: f"stdmm_conformance/libstdmm/{x}"
+        for x in ("include", "src", "dpi")
+    }
     files = {
         f"{name}/{path.relative_to(folder).as_posix()}"
         for folder, name in folders.items()
@@ -43,6 +47,8 @@ def test_the_wheel_holds_everything_and_runs_the_suite(tmp_path):
 
     where = run("-c", "import stdmm_conformance.files.harness as h; print(h.HARNESS)").stdout
     assert Path(where.strip()) == tmp_path / "site/stdmm_conformance/harness"
+    where = run("-c", "import stdmm_conformance.files.harness as h; print(h.LIBSTDMM)").stdout
+    assert Path(where.strip()) == tmp_path / "site/stdmm_conformance/libstdmm"
     options = (
         "-m",
         "stdmm_conformance",

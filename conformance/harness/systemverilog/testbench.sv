@@ -1,15 +1,17 @@
 // Runs a `stdmm export --form memh` bundle through a dot-product unit, and writes results.memh
 // for `stdmm check`. Run it in the bundle's folder, with that folder on the include path.
 //
-// To test your own unit, change the instance, the task send_block and the function port_format.
+// To test your own unit, wrap it in the ports of stdmm_unit, or change the instance, the task
+// send_block and the function port_format. The plusarg +device=NAME names it in the results.
 module testbench #(
-    parameter string CLASS = "unit-16"  // or "unit-8" or "unit-mx"
+    parameter string CLASS = "unit-16",  // or "unit-8" or "unit-mx"
+    parameter int LANES = CLASS == "unit-16" ? 16 : 32  // the products in a block
 );
   timeunit 1ns; timeprecision 1ns;
   `include "bundle.svh"
 
   localparam int LANE_BITS = CLASS == "unit-16" ? 16 : 8;
-  localparam int LANES = 256 / LANE_BITS;
+  localparam int WIDTH = LANES * LANE_BITS > 256 ? LANES * LANE_BITS : 256;
   localparam int SCALE_BLOCK = CLASS == "unit-mx" ? 32 : 0;
   localparam int PATIENCE = 1000;  // cycles
 
@@ -19,7 +21,7 @@ module testbench #(
 
   logic clk = 0, rst = 1;
   logic in_valid = 0, in_ready, in_first, in_last, out_valid;
-  logic [255:0] in_a, in_b;
+  logic [WIDTH-1:0] in_a, in_b;
   logic [1:0] in_a_format, in_b_format;
   logic [7:0] in_a_scale, in_b_scale;
   logic [31:0] in_c, out_d;
@@ -75,7 +77,7 @@ module testbench #(
 
   // Inputs change on the falling edge, and the unit takes them on a rising edge.
   task automatic send_block(int row, int column, int block, int blocks);
-    logic [255:0] a, b;
+    logic [WIDTH-1:0] a = 0, b = 0;
     for (int lane = 0; lane < LANES; lane++) begin
       int k = block * LANES + lane;  // zeros fill the last block
       a[lane*LANE_BITS+:LANE_BITS] = LANE_BITS'(code(STDMM_IN_A, row, k, 0));
@@ -85,8 +87,8 @@ module testbench #(
     in_b = b;
     in_a_format = 2'(port_format(STDMM_IN_A));
     in_b_format = 2'(port_format(STDMM_IN_B));
-    in_a_scale = 8'(code(STDMM_IN_A_SCALES, row, block, 127));
-    in_b_scale = 8'(code(STDMM_IN_B_SCALES, block, column, 127));
+    in_a_scale = 8'(code(STDMM_IN_A_SCALES, row, block * LANES / 32, 127));
+    in_b_scale = 8'(code(STDMM_IN_B_SCALES, block * LANES / 32, column, 127));
     in_c = code(STDMM_IN_C, row, column, 0, 1);
     in_first = block == 0;
     in_last = block == blocks - 1;
@@ -123,11 +125,13 @@ module testbench #(
 
   initial begin
     int results;
+    string device = {"a unit of the class ", CLASS};
     $readmemh("cases.memh", cases);
     $readmemh("data.memh", data);
     results = $fopen("results.memh", "w");
     if (results == 0) $fatal(1, "cannot write results.memh");
-    $fdisplay(results, "// info device stdmm's %s, simulated", CLASS);
+    void'($value$plusargs("device=%s", device));
+    $fdisplay(results, "// info device %s, simulated", device);
     $fdisplay(results, "%h %h", STDMM_VERSION, STDMM_STAMP);
     repeat (2) @(negedge clk);
     rst = 0;

@@ -226,3 +226,14 @@ def test_the_template_builds_and_can_report_an_error(compile_c, examples, tmp_pa
 def test_the_harness_is_also_cxx():
     flags = "-x", "c++", "-Wall", "-Wextra", "-Werror", "-fsyntax-only"
     assert subprocess.run(["c++", *flags, HARNESS / "c" / "harness.c"]).returncode == 0
+
+
+def test_it_passes_the_smoke_level_on_aarch64(c_sources, shipped, tmp_path):
+    """`make check-kit` runs the whole suite there."""
+    compiler, program = "aarch64-linux-gnu-gcc", tmp_path / "program"
+    if not (shutil.which(compiler) and shutil.which("qemu-aarch64")):
+        pytest.skip(f"needs {compiler} and qemu-aarch64")
+    subprocess.run([compiler, "-std=c99", "-static", "-o", program, *c_sources], check=True)
+    with open_target(f"exec:qemu-aarch64 {program}") as target:
+        outcomes = run_cases(target, shipped.cases(smoke_only=True))
+        assert {outcome.status for outcome in outcomes} == {"passed"}

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import secrets
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +9,7 @@ from pathlib import Path
 from stdmm import InputError
 from stdmm.arrays.arguments import choice
 from stdmm_conformance.files import documents
+from stdmm_conformance.files.folders import new_folder
 from stdmm_conformance.files.harness import copy_c_harness
 from stdmm_conformance.running.claims import Claim
 from stdmm_conformance.running.offline import flat, memh, tensors
@@ -89,22 +88,10 @@ def write_bundle(folder: Path, form: str, suite: Suite, claim: Claim) -> Bundle:
     form = choice(form, tuple(FORMS), "the form")
     if claim.selection.level == "soak":
         raise InputError("the level soak has no end, so it cannot be exported: run it by pipe")
-    target = folder.resolve()
-    if target == Path.cwd() or (target.exists() and (not target.is_dir() or any(target.iterdir()))):
-        raise InputError(f"{folder} is in use, and nothing is overwritten: name a new folder")
-    claim.require_testable(suite)
-    bundle = Bundle(form, suite, claim, claim.cases(suite))
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
-    try:
-        draft.mkdir(parents=True)
+    with new_folder(folder) as draft:
+        claim.require_testable(suite)
+        bundle = Bundle(form, suite, claim, claim.cases(suite))
         _fill(draft, bundle)
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(
-            f"cannot write {folder}: {error.strerror}. Name a place that you may write to"
-        ) from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     return bundle
 
 

@@ -1,0 +1,62 @@
+# `make` builds libstdmm with any C99 compiler. README.md describes the other targets.
+CFLAGS ?= -O2
+VERILATOR ?= verilator
+PYTHON ?= python3
+
+# The unit under test: its files and any options for Verilator, its class, and its products a block.
+RTL ?= examples/stdmm_unit.v
+CLASS ?= unit-16
+LANES ?= $(if $(filter unit-16,$(CLASS)),16,32)
+ARITHMETIC ?= blocked
+# How the simulation is compiled. -O0 builds soonest, and -O2 runs fastest.
+OPT ?= -O1
+
+OBJECTS := $(patsubst %.c,build/%.o,$(wildcard src/*.c dpi/*.c))
+VERILATE = $(VERILATOR) --binary --timescale 1ns/1ns -Wno-fatal -Wno-lint -Wno-style -Wno-UNOPTFLAT \
+	-GCLASS='"$(CLASS)"' -GLANES=$(LANES) \
+	-MAKEFLAGS "-s OPT_FAST=$(OPT) OPT_GLOBAL=-O0 VM_PARALLEL_BUILDS=0"
+
+.PHONY: all bench scoreboard fault results cocotb clean
+
+all: libstdmm.a libstdmm.so
+
+build/%.o: %.c $(wildcard include/*.h src/*.h)
+	@mkdir -p $(@D)
+	$(CC) -std=c99 -fPIC -Iinclude $(CFLAGS) -c -o $@ $<
+
+libstdmm.a: $(OBJECTS)
+	$(AR) rcs $@ $^
+
+libstdmm.so: $(OBJECTS)
+	$(CC) -shared $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+examples/stdmm_unit.v:
+	@echo "$@ is missing: pip install 'stdmm[rtl]', and run stdmm verilog unit-16 --out $@" >&2
+	@false
+
+# Verilator itself knows whether there is anything to build again.
+bench: libstdmm.a $(filter examples/stdmm_unit.v,$(RTL))
+	$(VERILATE) --Mdir build/bench --top-module bench -LDFLAGS ../../libstdmm.a \
+		$(if $(filter examples/stdmm_unit.v,$(RTL)),+define+STDMM_OWN_UNIT) \
+		$(wildcard dpi/*.sv) examples/scoreboard.sv examples/bench.sv $(RTL)
+
+scoreboard: bench
+	build/bench/Vbench +arithmetic=$(ARITHMETIC) $(ARGS)
+
+fault: bench
+	build/bench/Vbench +fault | tee build/fault.log
+	@grep -q MISMATCH build/fault.log && echo "The scoreboard caught the planted fault."
+
+results: $(filter examples/stdmm_unit.v,$(RTL))
+	@test -f "$(BUNDLE)/bundle.svh" || \
+		{ echo "Set BUNDLE to the full path of a folder from stdmm export --form memh" >&2; false; }
+	@mkdir -p build
+	$(VERILATE) --Mdir build/testbench --top-module testbench "-I$(BUNDLE)" \
+		examples/testbench.sv $(RTL)
+	cd "$(BUNDLE)" && "$(CURDIR)/build/testbench/Vtestbench" $(ARGS)
+
+cocotb:
+	$(PYTHON) examples/cocotb_block.py
+
+clean:
+	rm -rf build libstdmm.a libstdmm.so

@@ -1,0 +1,119 @@
+"""`stdmm kit`: its vectors, read as their header says, and what it refuses."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import stdmm
+from stdmm.core.operands import Operand
+from stdmm.devices import dot_code
+from stdmm_conformance.hardware.setting import Side
+from stdmm_conformance.kit import folder as kit_folder
+from stdmm_conformance.running.claims import Claim
+from stdmm_conformance.soak.cases import SoakCases
+from stdmm_conformance.suite.selection import select
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.fixture(autouse=True)
+def without_our_unit(monkeypatch):
+    monkeypatch.setattr(kit_folder, "find_spec", lambda name: None)
+
+
+def read_steps(path):
+    """Each step, with the case and the place that its comment names."""
+    text = path.read_text()
+    words = iter(int(word, 16) for word in re.sub("//.*", "", text).split())
+    version, m, n, k, a_scales, b_scales, count = (next(words) for _ in range(7))
+    places = re.findall(r"// (\S+): row (\d+), column (\d+), step", text)
+    assert (version, len(places)) == (1, count)
+    shapes = {"flags": (1, 1), "a": (m, k), "b": (k, n), "a_scales": (m, a_scales)}
+    shapes |= {"b_scales": (b_scales, n), "c": (m, n), "d": (m, n)}
+    for id, row, column in places:
+        step = {
+            x: np.fromiter(words, np.int64, y * z).reshape(y, z) for x, (y, z) in shapes.items()
+        }
+        yield id, int(row), int(column), step
+    assert next(words, None) is None
+
+
+def check_chains(folder, cases):
+    """Each step begins where the last ended, and together they give every result of the cases."""
+    results = {case.id: np.full(case.expected["d"].shape, -1) for case in cases}
+    for path in folder.iterdir():
+        before = None
+        for id, row, column, step in read_steps(path):
+            assert (before is None) == bool(step["flags"] & 1)
+            assert before is None or (step["c"] == before).all()
+            before = None if step["flags"] & 2 else step["d"]
+            part = results[id][row:, column:][: step["d"].shape[0], : step["d"].shape[1]]
+            part[:] = step["d"][: part.shape[0], : part.shape[1]]
+    for case in cases:
+        np.testing.assert_array_equal(results[case.id], case.expected["d"], case.id)
+
+
+@pytest.mark.parametrize(
+    ("classes", "shape"), [("unit-16", "4x2x16"), ("unit-8,unit-mx,unit-nvfp4", "3 X 2 x 64")]
+)
+def test_the_chains_end_in_the_suite_s_results(cli, shipped, tmp_path, classes, shape):
+    done = cli("kit", tmp_path / "kit", "--class", classes, "--shape", shape)
+    assert "pip install 'stdmm[rtl]'" in done.out
+    check_chains(tmp_path / "kit/vectors/blocked", select("smoke", None, [classes]).cases(shipped))
+
+
+def test_soak_cases_are_those_of_a_run_with_that_seed(cli, shipped, tmp_path):
+    assert cli("kit", tmp_path / "kit", "--level", "soak", "--count", 3, "--seed", 7).status == 0
+    soak = SoakCases(shipped, Claim(select("soak", None, ["unit-16"])), 7)
+    check_chains(tmp_path / "kit/vectors/blocked", [soak.case(number) for number in range(3)])
+
+
+def test_each_step_of_a_model_is_one_instruction(cli, tmp_path):
+    mine = STORED / "device-model-2.toml"
+    models = "--model", mine, "--model", "b200", "--model", "nvidia-blackwell", "--model", "arm-fp8"
+    done = cli(
+        "kit", tmp_path / "kit", *models, "--shape", "1x2", "--class", "unit-binary16,unit-nvfp4"
+    )
+    assert "arm-fp8 has no vectors" in done.out
+    for source, name in ((mine, "binary16"), ("b200", "nvfp4")):
+        model, side = stdmm.load_model(source), Side.named(name)
+        rule = model.select(*[side.scaled or side.format] * 2)
+        steps = list(read_steps(tmp_path / f"kit/vectors/{model.name}/{name}+{name}.memh"))
+        assert steps[0][3]["a"].shape == (1, rule.span)
+        for *_, x in steps:
+            a = Operand(side.format, x["a"][0].tolist(), side.scaled, x["a_scales"][0].tolist())
+            b = Operand(
+                side.format, x["b"][:, 0].tolist(), side.scaled, x["b_scales"][:, 0].tolist()
+            )
+            assert dot_code(rule, a, b, int(x["c"][0, 0])) == x["d"][0, 0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--shape 16x8x8", "16 at a time"),
+        ("--shape 16x0x16", "is not a shape"),
+        ("--shape 16x8x4096", "is not a shape"),
+        ("--shape 256x256x256 --level default --class unit-16,unit-8,unit-mx", "over the limit"),
+        ("--class library-exact", "not the class of one instruction"),
+        ("--seed 1", "add --level soak"),
+        ("--level soak --count 0", "from 1 to 10,000"),
+        ("--model h10", "did you mean h100"),
+        ("--model h100 --model nvidia-hopper.toml", "two different models are named nvidia-hopper"),
+    ],
+)
+def test_a_bad_request_writes_nothing(cli, tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    renamed = stdmm.load_model("a100").to_toml().replace("nvidia-ampere", "nvidia-hopper")
+    Path("nvidia-hopper.toml").write_text(renamed)
+    done = cli("kit", "kit", *options.split())
+    assert (done.status, [x.name for x in tmp_path.iterdir()]) == (2, ["nvidia-hopper.toml"])
+    assert message in done.err
+
+
+def test_a_folder_in_use_is_left_alone(cli, tmp_path):
+    (tmp_path / "Makefile").write_text("mine")
+    assert "nothing is overwritten" in cli("kit", tmp_path).err
+    assert (tmp_path / "Makefile").read_text() == "mine"

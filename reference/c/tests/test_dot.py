@@ -1,0 +1,174 @@
+"""libstdmm's dot products, against the reference, the device models and real hardware."""
+
+import os
+import random
+import zlib
+from dataclasses import dataclass, fields, replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import stdmm
+from stdmm.core import formats
+from stdmm.core.operands import Operand
+from stdmm.core.scaling import scaled_format_named
+from stdmm.devices import Instruction, Model, catalogue, dot_code
+from stdmm.devices.instruction import INTEGER_NAMES, OPERAND_NAMES
+from stdmm_conformance.hardware import probes
+from stdmm_conformance.hardware.captures import read_capture
+from stdmm_conformance.hardware.setting import Setting, Side
+from stdmm_conformance.kit.models import models_source
+from stdmm_conformance.targets.reference import REFERENCE
+
+ROOT = Path(__file__).parents[3]
+VERSION_2 = stdmm.load_model(ROOT / "conformance/tests/stored/device-model-2.toml")
+KEYS = {key.name: key.metadata for key in fields(Instruction)}
+NANS = {"binary32": "ff800001", "binary16": "fd55", "bfloat16": "7fff", "binary64": "f" * 16}
+
+
+def random_rule(rng):
+    """Each key that has choices or is a number of bits is drawn from its schema."""
+    is_integer = rng.random() < 0.08
+    group, chains = rng.choice((1, 2, 3)), 1 if is_integer else rng.choice((1, 1, 2, 3, 5))
+    block = group * rng.choice((1, 2, 4))
+    length = block * chains * rng.choice((1, 1, 2))
+    keys = {"block": block, "length": length, "chains": chains, "mixed": True}
+    keys["group"] = rng.choice((None, group))
+    keys["order"] = rng.choice((None, tuple(rng.sample(range(length), length))))
+    if is_integer:
+        keys["clamp_bits"] = rng.choice((None, 2, 16, 31, 32))
+        keys["group_clamp_bits"] = keys["group"] and rng.choice((None, 8, 16))
+        return Instruction("x", INTEGER_NAMES, accumulator="int32", **keys)
+    keys["accumulator"] = rng.choice(("binary32", "binary32", *NANS))
+    precision = formats.FORMATS[keys["accumulator"]].precision
+    for name, schema in KEYS.items():
+        if name in keys or rng.random() < 0.4:
+            continue
+        if "enum" in schema or schema.get("type") == "boolean":
+            keys[name] = rng.choice(schema.get("enum", (False, True)))
+        elif schema.get("maximum") == 300 and (keys["group"] or name[:5] not in ("group", "merge")):
+            keys[name] = rng.choice((0, 300, 70, *(precision + x for x in (-3, -1, 0, 1, 2, 9))))
+    keys["addend_offset"] = rng.choice((0, 0, 0, 0, -3, 2, 2, -2200, 2200))
+    keys["exponent_floor"] = rng.choice((None, None, None, -133, -21, -21, -2200, 2200))
+    keys["precision"] = rng.choice((None, None, rng.randint(2, precision)))
+    keys["exponent_bits"] = rng.choice((None, None, 12, 11 if precision > 24 else 9))
+    keys["nan"] = rng.choice((None, NANS[keys["accumulator"]]))
+    keys["operand_nan"] = rng.choice(("keep", "replace", NANS[keys["accumulator"]]))
+    names = (*OPERAND_NAMES, *("bfloat16", "binary16", "binary64") * 3)
+    return Instruction("x", tuple(dict.fromkeys(rng.sample(names, rng.choice((1, 2))))), **keys)
+
+
+EFFORT = int(os.environ.get("STDMM_EFFORT", "1"))  # `make check-kit` raises it.
+RANDOM = [Model(f"random-{n}", (random_rule(random.Random(n)),)) for n in range(80 * EFFORT)]
+
+
+@pytest.fixture(scope="module")
+def library(build):
+    return build([*catalogue().values(), VERSION_2, *RANDOM])
+
+
+def side(name):
+    if name in formats.FORMATS:
+        return Side(formats.FORMATS[name])
+    return Side(scaled_format_named(name).element, scaled_format_named(name))
+
+
+def hostile_dots(rule, a, b, count, seed):
+    rng = np.random.default_rng(zlib.crc32(seed.encode()))
+    if rule.is_integer:
+        for length in rng.integers(0, 3 * rule.span, count):
+            x, y = (rng.integers(0, 1 << z.format.bits, length).tolist() for z in (a, b))
+            c = (rng.choice((0, 1 << 31)) + rng.integers(-9999, 9999)) % (1 << 32)
+            yield Operand(a.format, x), Operand(b.format, y), int(c)
+        return
+    setting = Setting(a, b, rule.format, rule.format)
+    batches = probes.aimed_batches(rng, setting, rule, count, None)
+    batches += [probes.inexact(rng, setting, count // 8, 2 * rule.span + 1)]
+    yield from (batch.dot(row, row) for batch in batches for row in range(len(batch)))
+
+
+def compare(library, model, count):
+    for rule in model.instructions:
+        pairs = [pair for pair in product(rule.operands, repeat=2) if rule.takes(*pair)]
+        for a, b in (map(side, pair) for pair in pairs):
+            chosen = model.select(a.scaled or a.format, b.scaled or b.format, rule.format)
+            for x, y, c in hostile_dots(chosen, a, b, max(count // len(pairs), 16), model.name):
+                got = library.dot_into(model.name, rule.accumulator, x, y, c)
+                assert hex(got) == hex(dot_code(chosen, x, y, c)), (chosen, x, y, hex(c))
+
+
+@pytest.mark.parametrize("model", [*catalogue().values(), VERSION_2], ids=lambda x: x.name)
+def test_it_follows_each_model(library, model):
+    compare(library, model, 32 * EFFORT)
+
+
+def test_it_follows_random_parameters(library):
+    for model in RANDOM:
+        compare(library, model, 48)
+
+
+def test_the_random_parameters_vary_every_key():
+    for name in KEYS:
+        assert len({getattr(x.instructions[0], name) for x in RANDOM}) > 1 or name in (
+            "name",
+            "mixed",
+        )
+
+
+@pytest.mark.parametrize("profile", ["exact", "blocked"])
+def test_it_follows_each_profile_over_many_pieces(library, profile):
+    rng = np.random.default_rng(1)
+    names = (*OPERAND_NAMES, "e5m2fnuz-ue4m3-16")
+    for a, b in [*zip(names, names, strict=True), *rng.choice(names, (12, 2)).tolist()]:
+        setting = Setting(side(a), side(b), *[formats.BINARY32] * 2)
+        if "binary64" in (a, b):
+            setting = replace(setting, accumulator=formats.BINARY64, result=formats.BINARY64)
+        batches = [*probes.hostile(rng, setting, 16, 40), probes.inexact(rng, setting, 1, 600)]
+        for batch, row in ((batch, row) for batch in batches for row in range(len(batch))):
+            expected = REFERENCE.answer(batch.question(profile, [row], [row]))["d"].item()
+            assert library.dot_into(profile, setting.result.name, *batch.dot(row, row)) == expected
+
+
+def test_a_scale_block_may_straddle_two_pieces(library):
+    scaled, ones = scaled_format_named("e4m3-binary32-96"), [0x38] * 300
+    scales = np.float32([1, 10, 100, 1000]).view(np.uint32).tolist()
+    a, b = Operand(formats.E4M3, ones, scaled, scales), Operand(formats.E4M3, ones)
+    expected = np.float32(96 * 111 + 12 * 1000).view(np.uint32)
+    assert {library.dot_into(x, "binary32", a, b, 0) for x in ("exact", "blocked")} == {expected}
+
+
+def test_an_alias_names_its_model(library):
+    # 1 + 3/4 of a unit in the last place, which Hopper cuts and `blocked` rounds up.
+    a, b = Operand(formats.BFLOAT16, [0x33C0]), Operand(formats.BFLOAT16, [0x3F80])
+    results = [library.dot(x, a, b, 0x3F800000) for x in ("h100", "nvidia-hopper", "blocked")]
+    assert results == [0x3F800000, 0x3F800000, 0x3F800001]
+
+
+def test_a_model_ignores_the_low_bits_of_tf32(library):
+    a, b = Operand(formats.TF32, [0x7F800001]), Operand(formats.TF32, [0x3F801FFF])
+    assert library.dot("h100", a, b, 0) == 0x7F800000
+
+
+@pytest.mark.parametrize(("name", "count"), [("captures", 33171), ("more-captures", 3212)])
+def test_it_reproduces_every_capture_with_a_binary32_accumulator(library, name, count):
+    folder, matched = ROOT.parent / "shared" / name, 0
+    if not folder.is_dir():
+        pytest.skip(f"../shared/{name} is absent: hardware captures are not part of the project")
+    for path in sorted(folder.rglob("*.txt.gz")):
+        if (capture := read_capture(path)).accumulator == formats.BINARY32:
+            model = VERSION_2.name if "ten-four" in path.name else capture.model
+            wrong = [x.line for x in capture.records if library.dot(model, x.a, x.b, x.c) != x.d]
+            assert (path.name, wrong) == (path.name, [])
+            matched += len(capture.records)
+    assert matched == count
+
+
+def test_a_key_that_it_does_not_know_stops_the_kit():
+    @dataclass(frozen=True)
+    class Later(Instruction):
+        dither: bool = False
+
+    with pytest.raises(NotImplementedError, match="does not know the key dither"):
+        models_source([Model("later", (Later("x", ("e4m3",)),))])
