@@ -35,7 +35,7 @@ endmodule
 
 @pytest.fixture(scope="module")
 def blocks():
-    """(is_binary16, a, b, c, d), aimed at the window's edge, at ties and at the ends of the range."""
+    """(is_binary16, a, b, c, d), aimed at the window's edge, at ties and at the range's ends."""
     rng, found = np.random.default_rng(16), []
     for is_binary16, name in enumerate(("bfloat16", "binary16")):
         setting, aim = Setting.named(name), Instruction("x", (name,), block=16, alignment_bits=34)

@@ -73,9 +73,7 @@ def test_soak_cases_are_those_of_a_run_with_that_seed(cli, shipped, tmp_path):
 def test_each_step_of_a_model_is_one_instruction(cli, tmp_path):
     mine = STORED / "device-model-2.toml"
     models = "--model", mine, "--model", "b200", "--model", "nvidia-blackwell", "--model", "arm-fp8"
-    done = cli(
-        "kit", tmp_path / "kit", *models, "--shape", "1x2", "--class", "unit-binary16,unit-nvfp4"
-    )
+    done = cli("kit", tmp_path / "kit", *models, "--shape", "1x2", "--class", "unit-16,unit-nvfp4")
     assert "arm-fp8 has no vectors" in done.out
     for source, name in ((mine, "binary16"), ("b200", "nvfp4")):
         model, side = stdmm.load_model(source), Side.named(name)

@@ -126,7 +126,7 @@ def test_it_follows_each_profile_over_many_pieces(library, profile):
         if "binary64" in (a, b):
             setting = replace(setting, accumulator=formats.BINARY64, result=formats.BINARY64)
         batches = [*probes.hostile(rng, setting, 16, 40), probes.inexact(rng, setting, 1, 600)]
-        for batch, row in ((batch, row) for batch in batches for row in range(len(batch))):
+        for batch, row in [(x, n) for x in batches for n in range(len(x))]:
             expected = REFERENCE.answer(batch.question(profile, [row], [row]))["d"].item()
             assert library.dot_into(profile, setting.result.name, *batch.dot(row, row)) == expected
 

@@ -60,7 +60,7 @@ def test_as_cxx_under_the_sanitizers_it_refuses_bad_arguments_and_runs_every_mod
     subprocess.run(["c++", *flags.split(), "-Iinclude", *sources], cwd=folder, check=True)
     words = []
     for model in catalogue().values():
-        for rule, name in ((rule, name) for rule in model.instructions for name in rule.operands):
+        for rule, name in [(x, y) for x in model.instructions for y in x.operands]:
             scaled = SCALED_FORMATS.get(name)
             bits, block = (scaled.element.bits, scaled.block) if scaled else (FORMATS[name].bits, 0)
             words += model.name, rule.accumulator, name, str(bits), str(block)
