@@ -20,7 +20,7 @@ from stdmm_conformance.targets.rtl import unit_verilog
 
 FILES = Path(__file__).with_name("files")
 UNIT = "examples/stdmm_unit.v"
-MAX_SOAK_CASES = 10_000
+MAX_SOAK_CASES = 2000
 UNIT_CLASSES = tuple(name for name in CLASSES if name.startswith("unit-"))
 
 

@@ -22,7 +22,7 @@ from stdmm_conformance.targets.model import ModelTarget
 
 VERSION = 1
 FIRST, LAST = 1, 2
-MAX_SIDE, MAX_CODES = 256, 1 << 30
+MAX_SIDE, MAX_CODES = 256, 1 << 28
 _FEW_PRODUCTS = 1 << 20
 _HEADER = """\
 // stdmm steps {version} {a} {b} {result}

@@ -58,3 +58,15 @@ def test_the_scoreboard_passes_our_unit_and_catches_a_fault(kit, run):
     failed = make("cocotb", f"PYTHON={sys.executable}")
     assert failed.returncode != 0
     assert "FAIL=1" in failed.stdout
+
+
+def test_the_covergroups_compile(kit):
+    pyslang = pytest.importorskip("pyslang")
+    driver, parts = pyslang.driver.Driver(), ("scoreboard", "bench", "wrapper")
+    sources = kit / "dpi/stdmm_pkg.sv", *(kit / f"examples/{x}.sv" for x in parts)
+    words = " ".join(f'"{x}"' for x in (*sources, kit / "block/stdmm_block.v"))
+    driver.addStandardArgs()
+    assert driver.parseCommandLine(f"slang +define+STDMM_COVERGROUPS -Wnone {words}")
+    assert driver.processOptions()
+    assert driver.parseAllSources()
+    assert driver.runFullCompilation(quiet=True)

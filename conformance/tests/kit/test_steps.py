@@ -94,16 +94,17 @@ def test_each_step_of_a_model_is_one_instruction(cli, tmp_path):
         ("--shape 16x8x8", "16 at a time"),
         ("--shape 16x0x16", "is not a shape"),
         ("--shape 16x8x4096", "is not a shape"),
-        ("--shape 256x256x256 --level default --class unit-16,unit-8,unit-mx", "over the limit"),
+        ("--shape 256x256x256", "over the limit"),
         ("--class library-exact", "not the class of one instruction"),
         ("--seed 1", "add --level soak"),
-        ("--level soak --count 0", "from 1 to 10,000"),
+        ("--level soak --count 0", "from 1 to 2,000"),
         ("--model h10", "did you mean h100"),
         ("--model h100 --model nvidia-hopper.toml", "two different models are named nvidia-hopper"),
     ],
 )
 def test_a_bad_request_writes_nothing(cli, tmp_path, monkeypatch, options, message):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(kit_folder, "MAX_CODES", 1 << 20)
     renamed = stdmm.load_model("a100").to_toml().replace("nvidia-ampere", "nvidia-hopper")
     Path("nvidia-hopper.toml").write_text(renamed)
     done = cli("kit", "kit", *options.split())

@@ -54,6 +54,23 @@ int stdmm_dpi_quantize(const char *from, const char *to, const char *scale_rule,
                    : STDMM_INVALID;
 }
 
+int stdmm_dpi_coverage_sample(stdmm_coverage *coverage, const char *a_format, const char *b_format,
+                              const uint32_t *a, const uint32_t *b, const uint32_t *a_scales,
+                              const uint32_t *b_scales, int k, uint32_t c)
+{
+    return fits(k) ? stdmm_coverage_sample(coverage, a_format, b_format, a, b, a_scales, b_scales,
+                                           (size_t)k, c)
+                   : STDMM_INVALID;
+}
+
+/* A simulator copies each output string, even after an error, so none may be left unset. */
+int stdmm_dpi_coverage_bin(const stdmm_coverage *coverage, int index, const char **group,
+                           const char **name, uint64_t *count)
+{
+    *group = *name = "";
+    return stdmm_coverage_bin(coverage, index, group, name, count);
+}
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,6 +1,6 @@
 /* libstdmm: the standard's arithmetic, and that of device models, bit for bit.
  *
- * It is C99 and C++, uses integers only, allocates nothing and keeps no state, so any thread may
+ * It is C99 and C++, uses integers only, and keeps no state of its own, so any thread may
  * call it. A value is given as its code, in the low bits of a word, and a format by its name in the
  * standard, such as "bfloat16" or "mxfp4". A call that does not return STDMM_OK writes nothing. */
 #ifndef STDMM_H
@@ -16,7 +16,7 @@ extern "C" {
 enum {
     STDMM_OK = 0,
     STDMM_UNKNOWN_ARITHMETIC = 1, /* neither a profile nor a model in this kit */
-    STDMM_UNKNOWN_NAME = 2,       /* of a format, a rounding mode, a scale rule or a class */
+    STDMM_UNKNOWN_NAME = 2,       /* of a format, a rounding mode or a scale rule */
     STDMM_UNSUPPORTED = 3,        /* the arithmetic has no such operands or accumulator */
     STDMM_BAD_CODE = 4,           /* a word is not a code of its format */
     STDMM_INVALID = 5             /* a null pointer, k above 2^28, or what clause 5.3 forbids */
@@ -61,6 +61,23 @@ int stdmm_convert(const char *from, const char *to, const stdmm_rounding *roundi
 int stdmm_quantize(const char *from, const char *to, const char *scale_rule,
                    const stdmm_rounding *rounding, const uint64_t *x, size_t rows, size_t columns,
                    uint32_t *elements, uint32_t *scales, uint32_t *tensor_scale);
+
+/* Counters for the suite's functional bins of one unit class, such as "unit-16". These are the only
+ * memory that the library allocates. It gives NULL for an unknown class, or if there is no memory. */
+typedef struct stdmm_coverage stdmm_coverage;
+stdmm_coverage *stdmm_coverage_new(const char *unit_class);
+void stdmm_coverage_free(stdmm_coverage *coverage);
+
+/* Counts one whole dot product. Most bins take only one of a single block, as a later block could
+ * hide an error. For "unit-int8", c is an int32 code. */
+int stdmm_coverage_sample(stdmm_coverage *coverage, const char *a_format, const char *b_format,
+                          const uint32_t *a, const uint32_t *b, const uint32_t *a_scales,
+                          const uint32_t *b_scales, size_t k, uint32_t c);
+
+/* Bin number `index`, from 0, or STDMM_INVALID after the last. A group's bins are consecutive.
+ * The count is 0 if the bin is empty. The texts last as long as the counters. */
+int stdmm_coverage_bin(const stdmm_coverage *coverage, int index, const char **group,
+                       const char **name, uint64_t *count);
 
 #ifdef __cplusplus
 }

@@ -8,7 +8,7 @@ const char *stdmm_status_text(int status)
     case STDMM_UNKNOWN_ARITHMETIC:
         return "unknown arithmetic: give exact, blocked, or a model that stdmm kit --model added";
     case STDMM_UNKNOWN_NAME:
-        return "unknown format, rounding mode, scale rule or class: spell it as the standard does";
+        return "unknown format, rounding mode or scale rule: spell it as the standard does";
     case STDMM_UNSUPPORTED:
         return "the arithmetic has no such operands or accumulator: check the formats, and use "
                "stdmm_dot_into for binary64 or another accumulator";

@@ -32,7 +32,7 @@ size_t stdmm_block_length(const operand_format *a, const operand_format *b)
 }
 
 /* 7.2, steps 1 and 2. */
-static value run_sum(const value *a, const value *b, size_t count)
+value stdmm_run_sum(const value *a, const value *b, size_t count)
 {
     int window = 2 * ZERO_TOP;
     int64_t total = 0;
@@ -92,7 +92,7 @@ value stdmm_blocked(value total, line a, line b, size_t count)
             y[runs++] = b.scales ? multiply(b.elements[first], b.scales[first]) : b.elements[first];
         } else {
             for (size_t k = first; k < fewer(first + length, count); k += run) {
-                x[runs] = run_sum(&a.elements[k], &b.elements[k], fewer(run, count - k));
+                x[runs] = stdmm_run_sum(&a.elements[k], &b.elements[k], fewer(run, count - k));
                 y[runs++] = multiply(scale_at(a, k), scale_at(b, k));
             }
         }

@@ -33,6 +33,8 @@ static inline int are_integers(const operand_format *a, const operand_format *b)
 PRIVATE const format *stdmm_accumulator(const operand_format *a, const operand_format *b);
 /* L. */
 PRIVATE size_t stdmm_block_length(const operand_format *a, const operand_format *b);
+/* The block sum of one run, before its scales. */
+PRIVATE value stdmm_run_sum(const value *a, const value *b, size_t count);
 /* Adds `count` products to x, exactly. */
 PRIVATE void stdmm_exact(sum *x, line a, line b, size_t count);
 /* The accumulator after `count` products, of which the first begins a block. */

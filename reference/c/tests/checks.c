@@ -86,6 +86,26 @@ static void check_conversions(void)
         assert(strcmp(stdmm_status_text(status), stdmm_status_text(-1)));
 }
 
+static void check_coverage(const char *unit_class, const char *format, int bits)
+{
+    stdmm_coverage *coverage = stdmm_coverage_new(unit_class);
+    const char *group, *name;
+    uint32_t codes[80], scales[3];
+    uint64_t count;
+    for (size_t n = 0; n < 400; n++) {
+        for (size_t i = 0; i < 80; i++)
+            scales[i % 3] = 100 + (codes[i] = (uint32_t)rand() % (1u << bits)) % 28;
+        assert(stdmm_coverage_sample(coverage, format, format, codes, codes + 1, scales, scales,
+                                     n % 80, (uint32_t)rand() * 3) == STDMM_OK);
+    }
+    assert(stdmm_coverage_sample(coverage, "e3m2", format, NULL, NULL, NULL, NULL, 0, 0)
+           == STDMM_UNSUPPORTED);
+    assert(stdmm_coverage_bin(coverage, 0, &group, &name, &count) == STDMM_OK && count == 400);
+    assert(stdmm_coverage_bin(coverage, -1, &group, &name, &count) == STDMM_INVALID);
+    assert(!stdmm_coverage_new("library-exact") && !stdmm_coverage_new(NULL));
+    stdmm_coverage_free(coverage);
+}
+
 static void run_model(char **words)
 {
     int bits = atoi(words[3]), block = atoi(words[4]);
@@ -108,6 +128,9 @@ int main(int count, char **words)
 {
     check_dots();
     check_conversions();
+    check_coverage("unit-binary16", "binary16", 16);
+    check_coverage("unit-mx", "mxfp8-e4m3", 8);
+    check_coverage("unit-int8", "int8", 8);
     for (int at = 1; at < count; at += 5)
         run_model(words + at);
     return 0;

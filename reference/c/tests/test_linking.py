@@ -40,11 +40,8 @@ def test_every_name_is_prefixed_and_nothing_is_writable(folder):
         if re.fullmatch(r"\.(bss|data(\.rel(\.local)?)?)", section)
     ] == []
     needed = {name for name, kind, _ in found if kind == "U" and not name.startswith("stdmm_")}
-    assert (
-        {"strcmp"}
-        <= needed - {"_GLOBAL_OFFSET_TABLE_"}
-        <= {"strcmp", "strncmp", "strlen", "memset", "memcpy"}
-    )
+    standard = {"strcmp", "strncmp", "strlen", "memset", "memcpy", "snprintf", "vsnprintf"}
+    assert needed - standard - {"_GLOBAL_OFFSET_TABLE_"} == {"calloc", "free"}
 
 
 def test_the_shared_library_exports_only_what_is_documented(folder):

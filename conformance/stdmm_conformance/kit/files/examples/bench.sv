@@ -22,7 +22,7 @@ module bench #(
   int checked, wrong, waiting;
 
   stdmm_unit dut (.*, .out_slot());
-  scoreboard #(LANES, LANE_BITS, WIDTH) board (.*);
+  scoreboard #(CLASS, LANES, LANE_BITS, WIDTH) board (.*);
 
   always #5 clk = ~clk;
 
@@ -182,7 +182,7 @@ module bench #(
     if ($value$plusargs("vectors=%s", path)) replay(path);
     else for (int number = 0; number < count; number++) random_dot_product();
     while (waiting > 0) @(negedge clk);
-    $display("%0d results checked, %0d wrong", checked, wrong);
+    board.report();
     if (unlike_the_file > 0) $display("%0d differ from the D of %s", unlike_the_file, path);
     $fflush;
     if (wrong > 0 || unlike_the_file > 0 || checked == 0) $fatal(1, "FAILED");

@@ -1,6 +1,8 @@
 // A passive scoreboard: it watches a unit's ports, and compares each result with libstdmm's.
 // The plusarg +arithmetic=NAME chooses blocked, which is the default, or a model in the kit.
+// It also counts the suite's bins that the stimulus fills, and +coverage=FILE lists them all.
 module scoreboard #(
+    parameter string CLASS = "unit-16",
     parameter int LANES = 16,
     parameter int LANE_BITS = 16,
     parameter int WIDTH = 256
@@ -19,12 +21,30 @@ module scoreboard #(
   localparam int SHOWN = 5;
 
   string arithmetic = "blocked";
-  initial void'($value$plusargs("arithmetic=%s", arithmetic));
+  chandle coverage;
+  initial begin
+    void'($value$plusargs("arithmetic=%s", arithmetic));
+    coverage = stdmm_coverage_new(CLASS);
+  end
+
+  task automatic report();
+    string path;
+    int file = 0;
+    if ($value$plusargs("coverage=%s", path)) begin
+      file = $fopen(path, "w");
+      if (file == 0) $fatal(1, "cannot write %s: check the path", path);
+    end
+    $display("The bins of %s that this stimulus fills:", CLASS);
+    stdmm_coverage_report(coverage, file);
+    if (file != 0) $fclose(file);
+    $display("%0d results checked, %0d wrong", checked, wrong);
+  endtask
 
   // Products gather until the last block, or STDMM_MAX_K, as an instruction may span several blocks.
   stdmm_codes_t a[2], b[2], a_scales[2], b_scales[2];
   int unsigned c[2];
   int length[2];
+  bit is_whole[2];
   int unsigned expected[$];
   string inputs[$];
 
@@ -43,6 +63,11 @@ module scoreboard #(
     int scales = a_format.substr(0, 1) == "mx" ? (length[slot] + 31) / 32 : 0;
     if (status != STDMM_OK)
       $fatal(1, "%s, %s times %s: %s", arithmetic, a_format, b_format, stdmm_status_text(status));
+    if (in_last && is_whole[slot])
+      status = stdmm_coverage_sample(
+          coverage, a_format, b_format, x, y, x_scales, y_scales, length[slot], c[slot]);
+    if (status != STDMM_OK) $fatal(1, "coverage of %s: %s", CLASS, stdmm_status_text(status));
+    is_whole[slot] = 0;
     if (in_last && wrong >= SHOWN) inputs.push_back("");
     else if (in_last)
       inputs.push_back($sformatf(
@@ -56,6 +81,7 @@ module scoreboard #(
   task automatic take_block(bit slot);
     if (in_first) begin
       c[slot] = in_c;
+      is_whole[slot] = 1;
       length[slot] = 0;
     end
     for (int lane = 0; lane < LANES; lane++) begin
