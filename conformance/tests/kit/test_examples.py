@@ -4,15 +4,37 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from stdmm.core.formats import BINARY16, BINARY32
+from stdmm_conformance.operations.question import Question, Tensor
+from stdmm_conformance.suite.bins import groups_of
+from stdmm_conformance.suite.case import Case
 
 pytest.importorskip("amaranth")
 
 RTL = f"RTL=examples/stdmm_unit.v {Path(__file__).with_name('package_checks.sv')}"
 
 
+def empty_bins(steps):
+    """Those of a single dot product that the suite's own code finds empty."""
+    cases = []
+    for id, _, _, step in steps:
+        inputs = {x: Tensor(step[x].astype(np.uint16), BINARY16) for x in "ab"}
+        inputs["c"] = Tensor(step["c"].astype(np.uint32), BINARY32)
+        attributes = {"profile": "blocked", "out_format": "binary32"}
+        cases.append(Case(id, (), "", Question("matmul", attributes, inputs), {}))
+    return {
+        (group.name, str(bin))
+        for group in groups_of("unit-16", cases)
+        for bin in group.empty
+        if group.name not in ("bare shapes", "options by size")
+    }
+
+
 # One test, so that workers do not each build the simulation.
-def test_the_scoreboard_passes_our_unit_and_catches_a_fault(kit, run):
+def test_the_scoreboard_passes_our_unit_and_catches_a_fault(kit, run, read_steps):
     def make(*words):
         return run(kit, "make", "-s", "CFLAGS=-O0", "OPT=-O0", RTL, *words)
 
@@ -40,7 +62,11 @@ def test_the_scoreboard_passes_our_unit_and_catches_a_fault(kit, run):
     assert "unknown arithmetic" in bench("+arithmetic=h100").stdout
 
     vectors = kit / "vectors/blocked/binary16+binary16.memh"
-    assert bench(f"+vectors={vectors}").returncode == 0
+    replayed = bench(f"+vectors={vectors}", "+coverage=bins.txt")
+    assert replayed.returncode == 0
+    assert "formats: 1 of 2, but not (('bfloat16', 'bfloat16'), 'binary32')" in replayed.stdout
+    bins = (line.split("\t") for line in (kit / "bins.txt").read_text().splitlines())
+    assert {(x[1], x[2]) for x in bins if x[3] == "0"} == empty_bins(read_steps(vectors))
     (kit / "altered.memh").write_text(vectors.read_text()[:-9] + "12345678\n")
     altered = bench("+vectors=altered.memh")
     assert altered.returncode != 0

@@ -1,6 +1,5 @@
 """`stdmm kit`: its vectors, read as their header says, and what it refuses."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -23,24 +22,7 @@ def without_our_unit(monkeypatch):
     monkeypatch.setattr(kit_folder, "find_spec", lambda name: None)
 
 
-def read_steps(path):
-    """Each step, with the case and the place that its comment names."""
-    text = path.read_text()
-    words = iter(int(word, 16) for word in re.sub("//.*", "", text).split())
-    version, m, n, k, a_scales, b_scales, count = (next(words) for _ in range(7))
-    places = re.findall(r"// (\S+): row (\d+), column (\d+), step", text)
-    assert (version, len(places)) == (1, count)
-    shapes = {"flags": (1, 1), "a": (m, k), "b": (k, n), "a_scales": (m, a_scales)}
-    shapes |= {"b_scales": (b_scales, n), "c": (m, n), "d": (m, n)}
-    for id, row, column in places:
-        step = {
-            x: np.fromiter(words, np.int64, y * z).reshape(y, z) for x, (y, z) in shapes.items()
-        }
-        yield id, int(row), int(column), step
-    assert next(words, None) is None
-
-
-def check_chains(folder, cases):
+def check_chains(read_steps, folder, cases):
     """Each step begins where the last ended, and together they give every result of the cases."""
     results = {case.id: np.full(case.expected["d"].shape, -1) for case in cases}
     for path in folder.iterdir():
@@ -56,24 +38,32 @@ def check_chains(folder, cases):
 
 
 @pytest.mark.parametrize(
-    ("classes", "shape"), [("unit-16", "4x2x16"), ("unit-8,unit-mx,unit-nvfp4", "3 X 2 x 64")]
+    ("classes", "shape"), [("unit-16", "4x2x16"), ("unit-int8,unit-mx,unit-nvfp4", "3 X 2 x 64")]
 )
-def test_the_chains_end_in_the_suite_s_results(cli, shipped, tmp_path, classes, shape):
+def test_the_chains_end_in_the_suite_s_results(cli, read_steps, shipped, tmp_path, classes, shape):
     done = cli("kit", tmp_path / "kit", "--class", classes, "--shape", shape)
     assert "pip install 'stdmm[rtl]'" in done.out
-    check_chains(tmp_path / "kit/vectors/blocked", select("smoke", None, [classes]).cases(shipped))
+    check_chains(
+        read_steps,
+        tmp_path / "kit/vectors/blocked",
+        select("smoke", None, [classes]).cases(shipped),
+    )
 
 
-def test_soak_cases_are_those_of_a_run_with_that_seed(cli, shipped, tmp_path):
+def test_soak_cases_are_those_of_a_run_with_that_seed(cli, read_steps, shipped, tmp_path):
     assert cli("kit", tmp_path / "kit", "--level", "soak", "--count", 3, "--seed", 7).status == 0
     soak = SoakCases(shipped, Claim(select("soak", None, ["unit-16"])), 7)
-    check_chains(tmp_path / "kit/vectors/blocked", [soak.case(number) for number in range(3)])
+    check_chains(
+        read_steps, tmp_path / "kit/vectors/blocked", [soak.case(number) for number in range(3)]
+    )
 
 
-def test_each_step_of_a_model_is_one_instruction(cli, tmp_path):
+def test_each_step_of_a_model_is_one_instruction(cli, read_steps, tmp_path):
     mine = STORED / "device-model-2.toml"
     models = "--model", mine, "--model", "b200", "--model", "nvidia-blackwell", "--model", "arm-fp8"
-    done = cli("kit", tmp_path / "kit", *models, "--shape", "1x2", "--class", "unit-16,unit-nvfp4")
+    done = cli(
+        "kit", tmp_path / "kit", *models, "--shape", "1x2", "--class", "unit-binary16,unit-nvfp4"
+    )
     assert "arm-fp8 has no vectors" in done.out
     for source, name in ((mine, "binary16"), ("b200", "nvfp4")):
         model, side = stdmm.load_model(source), Side.named(name)

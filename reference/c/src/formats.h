@@ -54,10 +54,10 @@ static inline uint64_t stray_bits(const format *f)
 static inline value decode(uint64_t code, const format *f)
 {
     int t = f->precision - 1;
-    uint64_t magnitude = code & ~f->sign_bit, rank = magnitude >> f->padding;
-    if (f->encoding >= POWER || magnitude > f->max_code || !(rank >> t))
+    uint64_t magnitude = code & ~f->sign_bit, rank = magnitude >> f->padding, field = rank >> t;
+    if (f->encoding >= POWER || magnitude > f->max_code || !field)
         return stdmm_decode_rare(code, f);
-    int top = (int)(rank >> t) - 1 + f->emin;
+    int top = (int)field - 1 + f->emin;
     value x = {BIT(t) | (rank & (BIT(t) - 1)), top - t, (int16_t)top, FINITE,
                (unsigned char)(code != magnitude)};
     return x;

@@ -1,5 +1,6 @@
 /* The annex on disclosure: one block, from its products. */
 #include "model.h"
+#include "tally.h"
 
 static int is_given(int key)
 {
@@ -43,57 +44,67 @@ static int greatest_exponent(const product *products, int count)
     return exponent;
 }
 
-/* Adds a product, cut at 2^last, and returns whether the cut changed it. */
-static inline int add_product(sum *total, const product *p, int last, int mode)
+/* Adds products, each cut at 2^last, and returns whether that changed any. */
+static int add_products(tally *total, const product *p, int count, int last, int mode)
 {
-    if (p->factor) {
-        value factor = number(0, p->factor, 0);
-        sum whole;
-        stdmm_sum_clear(&whole);
-        stdmm_sum_add_products(&whole, &p->v, &factor, 1);
-        return stdmm_sum_add_cut(total, &whole, last, mode);
+    uint64_t changed = 0;
+    int64_t units = 0;
+    for (; count; count--, p++) {
+        if (p->factor) {
+            value factor = number(0, p->factor, 0);
+            sum whole;
+            stdmm_sum_clear(&whole);
+            stdmm_sum_add_products(&whole, &p->v, &factor, 1);
+            changed |= (uint64_t)stdmm_sum_add_cut(&total->rest, &whole, last, mode);
+        } else if (mode == RTZ && p->v.top - last < 50) { /* the usual cut, without a branch */
+            uint64_t m = aligned(p->v, 63) >> 1 | (aligned(p->v, 63) & 1);
+            int drop = 62 - p->v.top + last < 63 ? 62 - p->v.top + last : 63;
+            units += (int64_t)(m >> drop) * (1 - 2 * p->v.negative);
+            changed |= m & (BIT(drop) - 1);
+        } else {
+            changed |= (uint64_t)tally_add_cut(total, p->v, last, mode);
+        }
     }
-    stdmm_sum_add(total, cut(p->v, last, mode));
-    return fraction_below(p->v, last) != 0;
+    tally_add(total, number(units < 0, (uint64_t)(units < 0 ? -units : units), last));
+    return changed != 0;
 }
 
 /* The unit that `ones-complement` adds to a term's magnitude, and whether it adds one. */
-static int add_complement(sum *total, const instruction *keys, int negative, value c, int last)
+static int add_complement(tally *total, const instruction *keys, int negative, value c, int last)
 {
     if (keys->cut != ONES_COMPLEMENT || last == NO_CUT || negative == c.negative)
         return 0;
-    stdmm_sum_add(total, number(negative, 1, last));
+    tally_add(total, number(negative, 1, last));
     return 1;
 }
 
-static int align_term(sum *total, const instruction *keys, sum *term, value c, int last)
+static int align_term(tally *total, const instruction *keys, tally *term, value c, int last)
 {
-    int grew = add_complement(total, keys, stdmm_sum_value(term).negative, c, last);
-    return stdmm_sum_add_cut(total, term, last, keys->cut) | grew;
+    int grew = add_complement(total, keys, tally_value(term).negative, c, last);
+    return tally_add_tally(total, term, last, keys->cut) | grew;
 }
 
 /* Steps 4 and 5, and the terms' part of step 6. It returns whether step 6 changed a term. */
-static int add_terms(sum *total, const instruction *keys, const product *products, int top,
+static int add_terms(tally *total, const instruction *keys, const product *products, int top,
                      value c, int last)
 {
-    sum group, merged;
+    tally group, merged;
     int changed = 0;
     if (!is_given(keys->group)) {
-        for (const product *p = products; p < products + keys->block; p++)
-            changed |= add_product(total, p, last, keys->cut)
-                       | add_complement(total, keys, p->v.negative, c, last);
+        changed = add_products(total, products, keys->block, last, keys->cut);
+        for (int i = 0; keys->cut == ONES_COMPLEMENT && i < keys->block; i++)
+            changed |= add_complement(total, keys, products[i].v.negative, c, last);
         return changed;
     }
-    stdmm_sum_clear(&merged);
+    tally_start(&merged, top);
     for (const product *p = products; p < products + keys->block; p += keys->group) {
         int g = greatest_exponent(p, keys->group);
         if (!is_given(g))
             continue;
-        stdmm_sum_clear(&group);
-        for (int i = 0; i < keys->group; i++)
-            add_product(&group, &p[i], below(g, keys->group_bits), keys->group_cut);
+        tally_start(&group, g);
+        add_products(&group, p, keys->group, below(g, keys->group_bits), keys->group_cut);
         if (is_given(keys->merge_bits))
-            stdmm_sum_add_cut(&merged, &group, top - keys->merge_bits, keys->merge_cut);
+            tally_add_tally(&merged, &group, top - keys->merge_bits, keys->merge_cut);
         else
             changed |= align_term(total, keys, &group, c, last);
     }
@@ -157,7 +168,7 @@ value stdmm_model_block(const unit *u, const product *products, value c)
 {
     const instruction *keys = u->keys;
     int top = ABSENT, kinds = c.kind, negatives = 0, changed = 0, last = NO_CUT;
-    sum total;
+    tally total;
     if (u->result->encoding == FIXED)
         return integer_block(u, products, c);
     c = flushed(c, u->emin, keys->addend_subnormals);
@@ -170,7 +181,7 @@ value stdmm_model_block(const unit *u, const product *products, value c)
         return special_result(u, products, c);
     negatives += c.negative;
 
-    stdmm_sum_clear(&total);
+    tally_start(&total, greater(top, c.top));
     if (is_given(top) || !is_zero(c)) {
         int own = greater(c.top, u->emin);
         int exponent = greater(greater(top, keys->exponent_floor),
@@ -178,20 +189,18 @@ value stdmm_model_block(const unit *u, const product *products, value c)
         int addend_last = below(exponent, keys->addend_bits);
         last = below(exponent, keys->alignment_bits);
         changed = add_terms(&total, keys, products, top, c, last);
-        if (own < below(exponent, keys->addend_reach)) {
+        if (own < below(exponent, keys->addend_reach))
             changed |= !is_zero(c);
-        } else {
-            changed |= fraction_below(c, addend_last) != 0;
-            stdmm_sum_add(&total, cut(c, addend_last, keys->addend_cut));
-        }
+        else
+            changed |= tally_add_cut(&total, c, addend_last, keys->addend_cut);
     }
 
-    value t = stdmm_sum_value(&total);
+    value t = tally_value(&total);
     if (is_given(keys->sum_bits) && !is_zero(t)) {
-        sum kept;
-        stdmm_sum_clear(&kept);
-        stdmm_sum_add_cut(&kept, &total, greater(t.top, u->emin) - keys->sum_bits, keys->sum_cut);
-        t = stdmm_sum_value(&kept);
+        tally kept;
+        tally_start(&kept, t.top);
+        tally_add_tally(&kept, &total, greater(t.top, u->emin) - keys->sum_bits, keys->sum_cut);
+        t = tally_value(&kept);
     }
     int zero_sign = keys->rounding == RDN ? negatives > 0 : negatives > keys->block;
     int sticky = keys->sticky && changed && last != NO_CUT ? last : ABSENT;

@@ -38,7 +38,7 @@ static inline value scaled_element(const instruction *keys, line x, size_t k)
 }
 
 /* Steps 1 to 3 of a block. */
-static inline product product_at(const unit *u, line a, line b, size_t k)
+static product product_at(const unit *u, line a, line b, size_t k)
 {
     const instruction *keys = u->keys;
     value x = scaled_element(keys, a, k), y = scaled_element(keys, b, k);
@@ -105,10 +105,23 @@ value stdmm_model_instruction(const unit *u, value c, line a, line b, size_t cou
     const instruction *keys = u->keys;
     const product padding = {ZERO, 0, ABSENT, 0};
     product products[MAX_LENGTH];
+    /* Most products are of two normal, unscaled values, and need no more than this loop has. */
+    const int normal = greater(greater(a.form->element->emin, b.form->element->emin), keys->widen);
+    const int highest = keys->product_overflow ? -u->emin : SPECIAL_TOP / 2;
+    const int is_plain = !a.scales && !b.scales && keys->exponent <= EXPONENT_VALUE
+                         && a.form->element->precision + b.form->element->precision <= 64;
     int i = 0;
     do {
         size_t k = keys->order ? keys->order[i] : (size_t)i;
-        products[i] = k < count ? product_at(u, a, b, k) : padding;
+        const value *x = &a.elements[k < count ? k : 0], *y = &b.elements[k < count ? k : 0];
+        if (k < count && is_plain && x->top >= normal && y->top >= normal
+            && x->top + y->top <= highest) {
+            const product plain = {number(x->negative ^ y->negative, x->m * y->m, x->e + y->e), 0,
+                                   x->top + y->top, 0};
+            products[i] = plain;
+        } else {
+            products[i] = k < count ? product_at(u, a, b, k) : padding;
+        }
     } while (++i < keys->length);
     if (keys->addend == ADDEND_FIRST)
         return chains(u, products, keys->chains, c);

@@ -96,6 +96,8 @@ def compare(library, model, count):
             chosen = model.select(a.scaled or a.format, b.scaled or b.format, rule.format)
             for x, y, c in hostile_dots(chosen, a, b, max(count // len(pairs), 16), model.name):
                 got = library.dot_into(model.name, rule.accumulator, x, y, c)
+                if rule.accumulator == "binary32" and {a.name, b.name} <= {"bfloat16", "binary16"}:
+                    assert library.dot(model.name, x, y, c) == got
                 assert hex(got) == hex(dot_code(chosen, x, y, c)), (chosen, x, y, hex(c))
 
 
