@@ -2,10 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint .constraints.txt
 
-.PHONY: run test lint docs site pdf dist clean
 .PHONY: strength verify verify-proofs verify-vectors verify-rtl verify-engines
 .PHONY: run test lint docs site pdf dist clean check-kit check-kit-arm
-.PHONY: verify verify-proofs verify-vectors verify-rtl verify-engines
 
 # NumPy's failure is the expected outcome, and exit status 1 is how stdmm reports one.
 run: .venv/base
