@@ -46,6 +46,7 @@ strength: .venv/all
 	$(BIN)/stdmm run --target rtl --class unit-16 --class unit-8 --class unit-mx
 	$(BIN)/stdmm stuck
 	$(BIN)/stdmm stuck --structure ripple
+
 # Too long for CI: libstdmm on the whole suite under qemu, and on ten times the random models.
 check-kit: check-kit-arm
 	STDMM_EFFORT=10 $(BIN)/pytest reference/c conformance/tests/kit/test_block.py

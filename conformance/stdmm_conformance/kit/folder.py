@@ -47,8 +47,10 @@ class Vectors:
     def steps(self, models: Sequence[Model]) -> Iterator[Steps]:
         """Those of `blocked`, or else of each model, which has the cases aimed at it too."""
         suite = load_suite()
-        for model in models or [None]:
-            claim = Claim(self.selection, "", model and model.to_toml(), model is not None)
+        arithmetics: Sequence[Model | None] = models
+        for model in arithmetics or [None]:
+            text = model.to_toml() if model else None
+            claim = Claim(self.selection, "", text, is_aimed=model is not None)
             if self.selection.level == "soak":
                 cases = list(map(SoakCases(suite, claim, self.seed).case, range(self.count)))
             else:

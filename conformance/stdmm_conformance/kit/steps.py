@@ -131,12 +131,12 @@ class Steps:
         chain = list(self._chain(case.question, target)) if down * across else []
         for i, j, step in np.ndindex(down, across, steps):
             rows, columns = slice(i * m, (i + 1) * m), slice(j * n, (j + 1) * n)
-            where = {"a": rows, "b": np.s_[:, columns], "c": (rows, columns), "d": (rows, columns)}
+            where = {"a": (rows, slice(None)), "b": (slice(None), columns)}
             yield f"// {case.id}: row {i * m}, column {j * n}, step {step + 1} of {steps}"
             yield str(FIRST * (step == 0) + LAST * (step == steps - 1))
             for name in ("a", "b", "a_scales", "b_scales", "c", "d"):
                 if name in chain[step]:
-                    yield _words(chain[step][name][where[name[0]]])  # type: ignore[index]
+                    yield _words(chain[step][name][where.get(name[0], (rows, columns))])
 
     def write(self, folder: Path) -> None:
         """Write ARITHMETIC/A+B.memh in the folder."""

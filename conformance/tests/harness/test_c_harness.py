@@ -159,15 +159,8 @@ def test_a_question_survives_the_protocol(draw):
 
 def test_it_passes_the_whole_suite_by_pipe(standard_c, shipped):
     with open_target(f"exec:{standard_c}") as target:
-        outcomes = list(run_cases(target, shipped.cases()))
-    # It takes at most 32 random bits in quantization. The naive implementation checks the others.
-    beyond = shipped.ids(
-        lambda x: x.operation == "quantize" and x.attributes.get("random_width", 0) > 32
-    )
-    assert len(outcomes) == len(shipped.stored)
-    assert {x.case.id: x.status for x in outcomes if x.status != "passed"} == dict.fromkeys(
-        beyond, "unsupported"
-    )
+        statuses = Counter(outcome.status for outcome in run_cases(target, shipped.cases()))
+    assert statuses == {"passed": len(shipped.stored)}
 
 
 def test_it_passes_the_whole_of_suite_1_0_offline(sanitized_c, cli, tmp_path):

@@ -31,7 +31,6 @@ def is_first(id):
 
 
 def is_sampled(id):
-    """The C implementation takes at most 32 random bits in quantization."""
     return "/stochastic/" in id or random.Random(id).random() < 0.25
 
 

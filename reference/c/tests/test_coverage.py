@@ -28,6 +28,8 @@ def stimulus(name):
     cases = [
         x for x in cases if 0 < x.question.length("M") * x.question.length("N") <= RESULTS // 4
     ]
+    if name == "unit-int8":  # The counters take an absent c as zero, from which integers borrow.
+        cases = [x for x in cases if "c" in x.question.inputs]
     rng, chosen, results = np.random.default_rng(len(name)), [], 0
     for case in (cases[number] for number in rng.permutation(len(cases))):
         if (results := results + case.question.length("M") * case.question.length("N")) <= RESULTS:
@@ -54,7 +56,8 @@ def test_the_same_bins_are_wanted_and_the_same_are_filled(library, name):
         sample(library, coverage, case.question)
     counts, bin = {}, (c_char_p(), c_char_p(), c_uint64())
     while library.stdmm_coverage_bin(coverage, len(counts), *map(byref, bin)) == 0:
-        assert (key := (bin[0].value.decode(), bin[1].value.decode())) not in counts
+        key = bin[0].value.decode(), bin[1].value.decode()
+        assert key not in counts
         counts[key] = bin[2].value
     library.stdmm_coverage_free(coverage)
 
