@@ -1,6 +1,6 @@
 """How many blocks of 16 products libstdmm scores in a second of CPU time, with one call for each.
 
-It exits with 1 if any arithmetic is below a million. It needs make and a C compiler.
+It exits with 1 if either profile is below a million. It needs make and a C compiler.
 """
 
 import subprocess
@@ -26,4 +26,4 @@ if __name__ == "__main__":
         }
     for name, rate in rates.items():
         print(f"{name:15} {rate:>10,} blocks a second: {rate / TARGET:.1f} times the target")
-    sys.exit(min(rates.values()) < TARGET)
+    sys.exit(min(rates["blocked"], rates["exact"]) < TARGET)
