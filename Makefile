@@ -28,6 +28,7 @@ verify: verify-proofs verify-vectors verify-rtl verify-engines
 
 verify-proofs: .venv/all
 	$(BIN)/stdmm prove
+	$(BIN)/python -m stdmm_proofs.measure --sample 40 --seed 1
 
 verify-vectors: .venv/all
 	$(BIN)/python -m stdmm_conformance.generators --check

@@ -1,13 +1,11 @@
 """Checking one case of one lemma."""
 
 import importlib
-import pkgutil
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import stdmm.core.causal
-from stdmm_proofs import lemmas, solver
-from stdmm_proofs.query import LEMMAS, Lemma, Query
+from stdmm_proofs import solver
+from stdmm_proofs.query import LEMMAS, THEORIES, Lemma, Query
 from stdmm_proofs.symbolic.loader import Core
 from stdmm_proofs.symbolic.paths import all_of, any_of, formula, no
 
@@ -23,41 +21,53 @@ class Outcome(NamedTuple):
     answer: solver.Answer
 
 
+def lemmas() -> dict[str, Lemma]:
+    """All of them by name, each after those that it can use."""
+    importlib.import_module("stdmm_proofs.lemmas")
+    return LEMMAS
+
+
 def lemmas_of(theorem: str) -> list[Lemma]:
-    for module in pkgutil.iter_modules(lemmas.__path__):
-        importlib.import_module(f"{lemmas.__name__}.{module.name}")
-    return [lemma for lemma in LEMMAS if lemma.theorem == theorem]
+    return [lemma for lemma in lemmas().values() if lemma.theorem == theorem]
 
 
-def pose(
-    claim: Callable[..., Any], case: tuple[Any, ...], logic: str, core: Core
-) -> tuple[Callable[[Any], Outcome], Any, Any]:
-    """Run the claim. Gives a way to ask for an example, the claim, and when the core raises."""
-    query = Query(core, logic)
-    with query.execution:
-        stated = claim(query, *case)
-    facts = {fact.get_id(): fact for fact in query.execution.facts}
-    given = [*facts.values(), formula(all_of(query.assumptions))]
+class Posed:
+    """A lemma's case, run on the core with these edits, and ready for the solver."""
 
-    def find(goal: Any) -> Outcome:
-        text = solver.script([*given, formula(goal)], logic)
-        return Outcome(UNKNOWN, text, solver.solve(text, logic))
+    def __init__(self, lemma: Lemma, case: tuple[Any, ...], *edits: Any) -> None:
+        self.lemma, self.case = lemma, case
+        self.query = query = Query(Core(*edits, any_length=lemma.logic == THEORIES), lemma.logic)
+        with query.execution:
+            self.claim = lemma.claim(query, *case)
+        self.raises = any_of(query.execution.faults)
+        self.is_broken = no(self.claim) | self.raises
+        facts = {fact.ast.value: fact for fact in query.execution.facts}
+        self._given = [*facts.values(), formula(all_of(query.assumptions))]
 
-    return find, stated, any_of(query.execution.faults)
+    def find(self, goal: Any, if_sat: str, if_unsat: str) -> Outcome:
+        """Ask for an example of the goal."""
+        text = solver.script([*self._given, formula(goal)], self.lemma.logic)
+        answer = solver.solve(text, self.lemma.logic)
+        return Outcome({"sat": if_sat, "unsat": if_unsat}.get(answer.status, UNKNOWN), text, answer)
 
+    def refute(self) -> Outcome:
+        """Look for a way in which the core raises or the claim is false."""
+        return self.find(self.is_broken, REFUTED, HOLDS)
 
-def judged(outcome: Outcome, if_sat: str, if_unsat: str) -> Outcome:
-    verdict = {"sat": if_sat, "unsat": if_unsat}.get(outcome.answer.status, UNKNOWN)
-    return outcome._replace(verdict=verdict)
+    def prove(self) -> Outcome:
+        """The hypotheses can be met, and then the core neither raises nor breaks the claim."""
+        possible = self.find(True, HOLDS, VACUOUS)
+        return self.refute() if possible.verdict == HOLDS else possible
 
+    def search(self) -> Outcome:
+        """The solver finds a witness, and the reference agrees that it is one."""
+        found = self.find(self.claim & no(self.raises), HOLDS, NO_WITNESS)
+        if found.verdict == HOLDS and not replay(self.lemma, self.case, found.answer.model)[0]:
+            return found._replace(verdict=NO_WITNESS)
+        return found
 
-def prove(lemma: Lemma, case: tuple[Any, ...], core: Core) -> Outcome:
-    """The assumptions can be met, and then the core neither raises nor breaks the claim."""
-    find, claim, raises = pose(lemma.claim, case, lemma.logic, core)
-    possible = judged(find(True), HOLDS, VACUOUS)
-    if possible.verdict != HOLDS:
-        return possible
-    return judged(find(no(claim) | raises), REFUTED, HOLDS)
+    def check(self) -> Outcome:
+        return self.search() if self.lemma.control else self.prove()
 
 
 class Replay:
@@ -85,27 +95,3 @@ def replay(
     """Whether these are a witness, on the reference itself unless another core is given."""
     replayed = Replay(core, unknowns)
     return lemma.claim(replayed, *case) is True, replayed
-
-
-def search(lemma: Lemma, case: tuple[Any, ...]) -> Outcome:
-    """The solver finds a witness, and the reference agrees that it is one."""
-    find, claim, raises = pose(lemma.claim, case, lemma.logic, Core())
-    found = judged(find(claim & no(raises)), HOLDS, NO_WITNESS)
-    if found.verdict == HOLDS and not replay(lemma, case, found.answer.model)[0]:
-        return found._replace(verdict=NO_WITNESS)
-    return found
-
-
-def check(lemma: Lemma, case: tuple[Any, ...]) -> Outcome:
-    return search(lemma, case) if lemma.is_witness else prove(lemma, case, Core())
-
-
-def control(lemma: Lemma) -> Outcome:
-    """The broken core gives a wrong answer in the first case. Raising would not be enough."""
-    case, broken = lemma.cases[0], Core(lemma.control)
-    if lemma.is_witness:
-        found = search(lemma, case)
-        survives = found.verdict == HOLDS and replay(lemma, case, found.answer.model, broken)[0]
-        return found._replace(verdict=BLIND) if survives else found
-    find, claim, raises = pose(lemma.claim, case, lemma.logic, broken)
-    return judged(find(no(claim) & no(raises)), HOLDS, BLIND)

@@ -1,32 +1,20 @@
-"""How a lemma is written: a function that draws unknowns, runs the core, and returns its claim."""
+"""The unknowns and assumptions of one question to the solver, and the list of all lemmas."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import z3
 
 from stdmm.core.formats import Format
-from stdmm.core.values import FINITE, NOT_A_NUMBER
 from stdmm_proofs.mutations import Mutation
 from stdmm_proofs.symbolic.bounded import Bounded
+from stdmm_proofs.symbolic.choices import Choice
 from stdmm_proofs.symbolic.loader import Core
-from stdmm_proofs.symbolic.paths import Bool, Execution, any_of
-from stdmm_proofs.symbolic.unbounded import Opaque, Unbounded
+from stdmm_proofs.symbolic.paths import Bool, Execution
+from stdmm_proofs.symbolic.unbounded import Unbounded
 
-BITS, FLOATS, LINEAR, NONLINEAR = "QF_BV", "QF_BVFP", "QF_UFLIRA", "QF_UFNIRA"
-INTEGER_OF_LOGIC = {BITS: Bounded, FLOATS: Bounded, LINEAR: Opaque, NONLINEAR: Unbounded}
-
-
-class Choice:
-    """One of several names, such as a rounding mode."""
-
-    def __init__(self, index: Any, names: tuple[str, ...]) -> None:
-        self.index, self.names = index, names
-
-    def __eq__(self, name: Any) -> Any:
-        return any_of(self.index == at for at, known in enumerate(self.names) if known == name)
+BITS, FLOATS, THEORIES = "QF_BV", "QF_BVFP", "ALL"
 
 
 def _narrow_decoding(core: Core) -> None:
@@ -54,8 +42,10 @@ class Query:
 
     def __init__(self, core: Core, logic: str) -> None:
         self.core = core
-        self.execution = Execution(integer=INTEGER_OF_LOGIC[logic])
+        self.execution = Execution(integer=Unbounded if logic == THEORIES else Bounded)
         self.assumptions: list[Any] = []
+        self.used: set[str] = set()
+        """The lemmas whose statements are among the facts."""
         self._names: set[str] = set()
         if self.execution.integer is Bounded:
             _narrow_decoding(core)
@@ -75,20 +65,13 @@ class Query:
     def boolean(self, name: str) -> Any:
         return Bool(z3.Bool(self._new(name)))
 
-    def real(self, name: str) -> Any:
-        return self.execution.integer(z3.Real(self._new(name)))
-
-    def integer(self, name: str, low: Any = None, high: Any = None) -> Any:
-        """An unknown from `low` to `high`. A bit-vector logic needs both."""
-        if self.execution.integer is Bounded:
-            if low == high:
-                return low
-            bounded, in_range = Bounded.unknown(self._new(name), low, high)
-            self.assume(in_range)
-            return bounded
-        x = self.execution.integer(z3.Int(self._new(name)))
-        self.assume(low is None or x >= low, high is None or x <= high)
-        return x
+    def integer(self, name: str, low: int, high: int) -> Any:
+        """An unknown from `low` to `high`, as a bit-vector."""
+        if low == high:
+            return low
+        bounded, in_range = Bounded.unknown(self._new(name), low, high)
+        self.assume(in_range)
+        return bounded
 
     def choice(self, name: str, names: tuple[str, ...]) -> Any:
         return Choice(self.integer(name, 0, len(names) - 1), names)
@@ -97,67 +80,52 @@ class Query:
         """Any code of the format."""
         return self.integer(name, 0, (1 << (format.bits - format.padding)) - 1) << format.padding
 
-    def decoded(self, name: str, format: Format, finite: bool = True) -> Any:
-        """Any value of the format, as the core decodes it."""
-        x = self.core.encoding.decode(self.code(name, format), format)
-        self.assume(not finite or x.kind == FINITE)
-        return x._replace(kind=FINITE) if finite else x
-
-    def finite(self, name: str, bits: int | None = None, low: Any = None, high: Any = None) -> Any:
-        """A finite value: a significand of at most these bits, and an exponent in this range."""
-        return self.core.values.Value(
-            FINITE,
-            self.boolean(f"{name}.negative"),
-            self.integer(f"{name}.significand", 0, bits and (1 << bits) - 1),
-            self.integer(f"{name}.exponent", low, high),
-        )
-
-    def value(self, name: str, *limits: Any) -> Any:
-        """As `finite`, or an infinity or a NaN."""
-        kind = self.integer(f"{name}.kind", FINITE, NOT_A_NUMBER)
-        return self.finite(name, *limits)._replace(kind=kind)
-
 
 @dataclass(frozen=True)
 class Lemma:
-    """`claim(query, *case)` must hold in every case, and fail in the first under the control."""
+    """`claim(query, *case)` must hold in every case."""
 
+    name: str
     theorem: str
     claim: Callable[..., Any]
-    control: Mutation
     logic: str
     cases: list[tuple[Any, ...]]
-    full_cases: list[tuple[Any, ...]]
-    is_witness: bool
-    """Then it need hold for only one input, which must stop being a witness under the control."""
+    full_cases: Sequence[tuple[Any, ...]] = ()
+    control: Mutation | None = None
+    """Only for a witness: one input need meet the claim, and not under this edit."""
+
+    def case(self, place: int) -> tuple[Any, ...]:
+        return [*self.cases, *self.full_cases][place]
 
 
 def case_name(case: tuple[Any, ...]) -> str:
     return "-".join(str(getattr(item, "name", item)).lower() for item in case)
 
 
-LEMMAS: list[Lemma] = []
+class _Lemmas(dict[str, Lemma]):
+    def add(self, new: Lemma) -> None:
+        if self.setdefault(new.name, new) is not new:
+            raise LookupError(f"two lemmas are named {new.name}")
 
 
-def lemma(
+LEMMAS = _Lemmas()
+
+
+def direct(
     theorem: str,
-    control: Mutation,
+    control: Mutation | None = None,
     cases: Iterable[Any] = ((),),
     full: Iterable[Any] = (),
     logic: str = BITS,
-    is_witness: bool = False,
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Register a lemma of this theorem. `full` lists the cases that `--full` adds."""
+    """Register a claim that uses no other lemma. `full` lists the cases that `--full` adds."""
 
     def as_tuples(listed: Iterable[Any]) -> list[tuple[Any, ...]]:
         return [case if isinstance(case, tuple) else (case,) for case in listed]
 
     def register(claim: Callable[..., Any]) -> Callable[..., Any]:
         listed = as_tuples(cases), as_tuples(full)
-        LEMMAS.append(Lemma(theorem, claim, control, logic, *listed, is_witness))
+        LEMMAS.add(Lemma(claim.__name__, theorem, claim, logic, *listed, control))
         return claim
 
     return register
-
-
-witness = partial(lemma, is_witness=True)

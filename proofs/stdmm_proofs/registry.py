@@ -7,7 +7,7 @@ from importlib.resources import files
 
 @dataclass(frozen=True)
 class Theorem:
-    """`solver` is what Z3 checks, `paper` what is argued from that, `full` what --full adds."""
+    """`statement` is Markdown that leads up to `formula`, and `full` is what --full adds."""
 
     name: str
     group: str
@@ -15,8 +15,7 @@ class Theorem:
     requirements: tuple[str, ...]
     scope: str
     statement: str
-    solver: str
-    paper: str = ""
+    formula: str = ""
     full: str = ""
 
 
@@ -30,5 +29,5 @@ def _read(group: str) -> list[Theorem]:
     return theorems
 
 
-GROUPS = ("encoding", "rounding", "exact", "blocked", "quantization", "false")
+GROUPS = ("refinement", "rounding", "exact", "blocked", "quantization", "errors", "false")
 THEOREMS = tuple(theorem for group in GROUPS for theorem in _read(group))

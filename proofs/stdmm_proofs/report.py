@@ -25,7 +25,7 @@ def chosen(names: list[str]) -> list[Theorem]:
 def describe(theorem: Theorem, outcome: str, full: bool) -> None:
     """Print a theorem's title, requirements and scope."""
     print(f"{theorem.name:<24}{outcome}{theorem.title}")
-    print(f"    requirements: {' '.join(theorem.requirements)}")
+    print(f"    requirements: {' '.join(theorem.requirements) or 'none'}")
     print(f"    scope: {theorem.scope}", flush=True)
     if full and theorem.full:
         print(f"    also: {theorem.full.replace('`', '')}", flush=True)
@@ -40,7 +40,7 @@ def _make_folder(folder: Path) -> None:
 
 
 def prove(
-    theorems: list[Theorem], full: bool, jobs: int | None, export: Path | None
+    theorems: list[Theorem], full: bool, jobs: int | None, export: Path | None, fail_fast: bool
 ) -> tuple[bool, bool]:
     """Check and print each. Returns whether any failed to hold, and whether any is wrong."""
     from stdmm_proofs.runner import check_theorems
@@ -49,7 +49,7 @@ def prove(
         _make_folder(export)
     workers, results = jobs or min(os.cpu_count() or 1, _MOST_DEFAULT_JOBS), []
     try:
-        for result in check_theorems(theorems, full, workers, export):
+        for result in check_theorems(theorems, full, workers, export, fail_fast):
             seconds = sum(checked.cpu_seconds for checked in result.checks)
             describe(result.theorem, f"{result.verdict:<10}{seconds:6.1f} s  ", full)
             for failure in result.failures:
@@ -57,11 +57,11 @@ def prove(
             results.append(result)
     except BrokenProcessPool:
         raise InputError("a solver process died, perhaps out of memory: try --jobs 1") from None
-    checks = [checked for result in results for checked in result.checks]
-    controls = sum(checked.job.case is None for checked in checks)
+    checks = {checked for result in results for checked in result.checks + result.support}
+    controls = sum(checked.job.control is not None for checked in checks)
     holding = sum(not result.failures for result in results)
     print(
-        f"\n{holding} of {len(results)} theorems hold: {len(checks) - controls} cases and "
+        f"\n{holding} of {len(theorems)} theorems hold: {len(checks) - controls} cases and "
         f"{controls} controls, in {sum(checked.cpu_seconds for checked in checks):.0f} s of CPU."
     )
-    return holding < len(results), any(result.is_wrong for result in results)
+    return holding < len(theorems), any(result.is_wrong for result in results)

@@ -1,27 +1,30 @@
-"""Checking whole theorems, on several processes."""
+"""Checking whole theorems, with every lemma that they rest on, on several processes."""
 
 import multiprocessing
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from itertools import groupby
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from stdmm.files import write_atomically
 from stdmm_proofs import checking
-from stdmm_proofs.query import case_name
+from stdmm_proofs.controls import CONTROLS, Control
+from stdmm_proofs.query import Lemma, case_name
 from stdmm_proofs.registry import Theorem
+from stdmm_proofs.symbolic.loader import Core
+
+UNFIT = LookupError, TypeError, ValueError, AttributeError, NameError, ArithmeticError
 
 
 class Job(NamedTuple):
-    """One case of a theorem's lemma, by their places. No case means the lemma's control."""
+    """One case of a lemma, by its place. With a control, the lemma has to notice that edit."""
 
-    theorem: str
-    lemma: int
-    case: int | None
-    export: Path | None
+    lemma: str
+    case: int
+    control: Control | None = None
 
 
 class Checked(NamedTuple):
@@ -32,16 +35,20 @@ class Checked(NamedTuple):
     verdict: str
     cpu_seconds: float
     detail: str
+    used: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Result:
+    """`checks` are the theorem's own, and `support` those of the other lemmas that it uses."""
+
     theorem: Theorem
     checks: list[Checked]
+    support: list[Checked]
 
     @property
     def failures(self) -> list[Checked]:
-        return [checked for checked in self.checks if checked.verdict != checking.HOLDS]
+        return [each for each in self.checks + self.support if each.verdict != checking.HOLDS]
 
     @property
     def is_wrong(self) -> bool:
@@ -52,51 +59,99 @@ class Result:
     def verdict(self) -> str:
         if self.failures:
             return "FAILED" if self.is_wrong else "UNKNOWN"
-        if self.theorem.group == "false":
-            return "witnessed"
-        return "composed" if self.theorem.paper else "proved"
+        return "witnessed" if self.theorem.group == "false" else "proved"
 
 
-def _jobs(theorem: Theorem, full: bool, export: Path | None) -> Iterator[Job]:
-    for index, lemma in enumerate(checking.lemmas_of(theorem.name)):
-        count = len(lemma.cases) + (len(lemma.full_cases) if full else 0)
-        for case in (*range(count), None):
-            yield Job(theorem.name, index, case, export)
+def _cases(lemma: Lemma, full: bool = False) -> list[Job]:
+    count = len(lemma.cases) + (len(lemma.full_cases) if full else 0)
+    return [Job(lemma.name, place) for place in range(count)]
 
 
-def _run(job: Job) -> Checked:
-    lemma, started = checking.lemmas_of(job.theorem)[job.lemma], time.process_time()
-    case = None if job.case is None else (lemma.cases + lemma.full_cases)[job.case]
-    name = "control" if case is None else case_name(case)
-    label = ".".join(part for part in (lemma.claim.__name__, name) if part)
+def _controls(lemma: Lemma) -> list[Job]:
+    if lemma.control is not None:
+        return [Job(lemma.name, 0, Control("control", (), lemma.name, "", lemma.control))]
+    names = [case_name(case) for case in lemma.cases]
+    own = [control for control in CONTROLS if control.lemma == lemma.name]
+    return [Job(lemma.name, names.index(each.case) if each.case else 0, each) for each in own]
+
+
+def _noticed(lemma: Lemma, case: tuple[object, ...], control: Control) -> checking.Outcome:
+    if lemma.control is None:
+        posed = checking.Posed(lemma, case, control.edit)
+        return posed.find(posed.is_broken, checking.HOLDS, checking.BLIND)
+    found = checking.Posed(lemma, case).search()
+    is_found, broken = found.verdict == checking.HOLDS, Core(control.edit)
+    survives = is_found and checking.replay(lemma, case, found.answer.model, broken)[0]
+    return found._replace(verdict=checking.BLIND) if survives else found
+
+
+def run(job: Job, export: Path | None = None) -> Checked:
+    lemma, started = checking.lemmas()[job.lemma], time.process_time()
+    case, used = lemma.case(job.case), frozenset[str]()
+    parts = lemma.name, job.control.name if job.control else case_name(case)
+    label = ".".join(filter(None, parts))
     try:
-        outcome = checking.control(lemma) if case is None else checking.check(lemma, case)
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        if job.control is None:
+            posed = checking.Posed(lemma, case)
+            outcome, used = posed.check(), frozenset(posed.query.used)
+        else:
+            outcome = _noticed(lemma, case, job.control)
+    except UNFIT as error:
         reason = f"the lemma does not fit the installed core: {error!r}"
         return Checked(job, label, checking.UNKNOWN, time.process_time() - started, reason)
-    if job.export is not None:
+    if export is not None:
         text = outcome.script.replace("\n", f"\n(set-info :status {outcome.answer.status})\n", 1)
-        write_atomically(job.export / f"{job.theorem}.{label}.smt2", text)
-    detail = ", ".join(f"{key} = {x:#x}" for key, x in sorted(outcome.answer.model.items()))
-    return Checked(job, label, outcome.verdict, time.process_time() - started, detail)
+        write_atomically(export / f"{lemma.theorem}.{label}.smt2", text)
+    detail = ", ".join(f"{key} = {x}" for key, x in sorted(outcome.answer.model.items()))
+    return Checked(job, label, outcome.verdict, time.process_time() - started, detail, used)
 
 
-def _checks(jobs: list[Job], workers: int) -> Iterator[Checked]:
-    if workers == 1:
-        yield from map(_run, jobs)
-        return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
-    try:
-        yield from pool.map(_run, jobs)
-    finally:
-        pool.shutdown(cancel_futures=True)
+def _result(
+    theorem: Theorem, jobs: list[Job], start: Callable[[Job], Callable[[], Checked]], stop: bool
+) -> Result:
+    result, seen = Result(theorem, [], []), {job.lemma for job in jobs}
+    waiting = [(start(job), result.checks) for job in jobs]
+    # The list grows as each query names the lemmas that it used.
+    for finish, listed in waiting:
+        listed.append(checked := finish())
+        if stop and checked.verdict != checking.HOLDS:
+            break
+        for name in sorted(checked.used - seen):
+            seen.add(name)
+            waiting.extend((start(job), result.support) for job in _cases(checking.lemmas()[name]))
+    return result
 
 
 def check_theorems(
-    theorems: Sequence[Theorem], full: bool = False, workers: int = 1, export: Path | None = None
+    theorems: Sequence[Theorem],
+    full: bool = False,
+    workers: int = 1,
+    export: Path | None = None,
+    fail_fast: bool = False,
 ) -> Iterator[Result]:
-    """The result of each theorem, in order."""
-    by_name = {theorem.name: theorem for theorem in theorems}
-    jobs = [job for theorem in theorems for job in _jobs(theorem, full, export)]
-    for name, checks in groupby(_checks(jobs, workers), lambda checked: checked.job.theorem):
-        yield Result(by_name[name], list(checks))
+    """The result of each theorem, in order. No job is run twice."""
+    spawn = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(workers, spawn) if workers > 1 else None
+
+    @cache
+    def start(job: Job) -> Callable[[], Checked]:
+        return pool.submit(run, job, export).result if pool else cache(partial(run, job, export))
+
+    own = {
+        theorem: [
+            job
+            for lemma in checking.lemmas_of(theorem.name)
+            for job in _cases(lemma, full) + _controls(lemma)
+        ]
+        for theorem in theorems
+    }
+    try:
+        for job in (job for jobs in own.values() for job in jobs):
+            start(job)
+        for theorem, jobs in own.items():
+            yield (result := _result(theorem, jobs, start, fail_fast))
+            if fail_fast and result.failures:
+                return
+    finally:
+        if pool:
+            pool.shutdown(cancel_futures=True)

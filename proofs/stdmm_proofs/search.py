@@ -1,5 +1,6 @@
 """Have the solver find every witness again, and store them: python -m stdmm_proofs.search."""
 
+import argparse
 import json
 import sys
 
@@ -11,10 +12,11 @@ from stdmm_proofs.witnesses import STORE, VERSION
 
 
 def main() -> int:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     lines = []
     for lemma in (each for theorem in THEOREMS for each in checking.lemmas_of(theorem.name)):
-        for case in lemma.cases if lemma.is_witness else []:
-            outcome = checking.check(lemma, case)
+        for case in lemma.cases if lemma.control else []:
+            outcome = checking.Posed(lemma, case).search()
             if outcome.verdict != checking.HOLDS:
                 print(f"{lemma.theorem} {case_name(case)}: {outcome.verdict}", file=sys.stderr)
                 return 1

@@ -2,15 +2,17 @@
 
 import threading
 import time
+from itertools import count
 from typing import NamedTuple
 
 import z3
 
 CPU_SECONDS = 300
+_EFFORT = 5_000_000
 
 
 class Answer(NamedTuple):
-    """`status` is sat, unsat or unknown. `model` holds the bit-vector unknowns, unsigned."""
+    """`status` is sat, unsat or unknown. `model` holds the integers, and bit-vectors unsigned."""
 
     status: str
     model: dict[str, int]
@@ -26,10 +28,19 @@ def script(formulas: list[z3.BoolRef], logic: str) -> str:
 
 def solve(text: str, logic: str) -> Answer:
     """Solve the very text that is exported. A new context keeps earlier questions out of it."""
+    deadline = time.process_time() + CPU_SECONDS
+    # A search among integers ends soon or wanders for ever, so it is restarted with a new seed.
+    for attempt in count():
+        answer = _attempt(text, logic, attempt, deadline)
+        if answer.status != "unknown" or logic != "ALL" or time.process_time() > deadline:
+            break
+    return answer
+
+
+def _attempt(text: str, logic: str, attempt: int, deadline: float) -> Answer:
     context = z3.Context()
-    solver = _solver(logic, context)
+    solver, finished = _solver(logic, context, attempt), threading.Event()
     solver.from_string(text)
-    finished, deadline = threading.Event(), time.process_time() + CPU_SECONDS
 
     def watch() -> None:
         # The limit is on CPU time, so a busy machine gives the same verdicts.
@@ -45,14 +56,17 @@ def solve(text: str, logic: str) -> Answer:
     if status != z3.sat:
         return Answer(str(status), {})
     model = solver.model()
-    values = {unknown.name(): model[unknown] for unknown in model.decls()}
-    return Answer("sat", {name: x.as_long() for name, x in values.items() if z3.is_bv_value(x)})
+    values = {unknown.name(): model[unknown] for unknown in model.decls() if not unknown.arity()}
+    whole = {name: x for name, x in values.items() if z3.is_bv_value(x) or z3.is_int_value(x)}
+    return Answer("sat", {name: x.as_long() for name, x in whole.items() if "!" not in name})
 
 
-def _solver(logic: str, context: z3.Context) -> z3.Solver:
+def _solver(logic: str, context: z3.Context, attempt: int) -> z3.Solver:
     simplify = z3.With("simplify", flat=False, ctx=context)
     if logic == "QF_BV":
         return z3.Then(simplify, "bit-blast", "sat", ctx=context).solver()
     if logic == "QF_BVFP":
         return z3.Then(simplify, "fpa2bv", simplify, "bit-blast", "sat", ctx=context).solver()
-    return z3.SimpleSolver(ctx=context)
+    solver = z3.SimpleSolver(ctx=context)
+    solver.set(random_seed=attempt, rlimit=_EFFORT * min(attempt + 1, 100))
+    return solver

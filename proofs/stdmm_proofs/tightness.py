@@ -1,10 +1,8 @@
-"""How near the reference comes to the error bounds, with true values from mpmath."""
+"""How near the reference comes to the proved error bounds, in exact fractions."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
-
-import mpmath
-import sympy
+from fractions import Fraction
+from typing import NamedTuple
 
 from stdmm.core import blocked
 from stdmm.core.encoding import decode, encode
@@ -12,10 +10,9 @@ from stdmm.core.formats import BFLOAT16, BINARY32, TF32, Format
 from stdmm.core.operands import Operand
 from stdmm.core.operation import Attributes, element
 from stdmm.core.values import ONE, Value, finite
-from stdmm_proofs import bounds
+from stdmm_proofs.clauses.table import TWO
 
-# Enough to hold every sum here exactly.
-_PRECISION = 400
+_U, _ETA = TWO**-24, TWO**-150
 
 
 class Tightness(NamedTuple):
@@ -26,19 +23,10 @@ class Tightness(NamedTuple):
     error_over_bound: float
 
 
-def _real(x: Value) -> Any:
-    return mpmath.ldexp(-x.significand if x.negative else x.significand, x.exponent)
+def _real(x: Value) -> Fraction:
+    return (-x.significand if x.negative else x.significand) * TWO**x.exponent
 
 
-def _ratio(got: Value, true: Any, bound: sympy.Expr, given: dict[sympy.Symbol, Any]) -> float:
-    exact = {
-        symbol: sympy.Rational(sympy.Float(x, precision=_PRECISION)) for symbol, x in given.items()
-    }
-    most = sympy.Rational(bound.subs(bounds.of_format(BINARY32) | exact))
-    return float(abs(_real(got) - true) * most.q / most.p)
-
-
-@mpmath.workprec(_PRECISION)
 def error_over_bound(
     profile: str, format: Format, a: list[Value], b: list[Value], c: Value
 ) -> float:
@@ -46,24 +34,19 @@ def error_over_bound(
     left, right = (Operand(format, [encode(x, format) for x in side]) for side in (a, b))
     got = decode(element(left, right, Attributes(profile), c), BINARY32)
     products = [_real(x) * _real(y) for x, y in zip(a, b, strict=True)]
-    true = _real(c) + mpmath.fsum(products)
+    true, most = _real(c) + sum(products), sum(map(abs, products))
     if profile == "exact":
-        return _ratio(got, true, bounds.exact_bound(), {bounds.y: abs(true)})
-    given = {
-        bounds.K: len(a),
-        bounds.L: blocked.block_length(format, format),
-        bounds.C: abs(_real(c)),
-        bounds.P: mpmath.fsum(products, absolute=True),
-    }
-    return _ratio(got, true, bounds.blocked_bound(), given)
+        return float(abs(_real(got) - true) / max(_U * abs(true), _ETA))
+    length = blocked.block_length(format, format)
+    rounded = ((1 + _U) ** -(-len(a) // length) - 1) * (abs(_real(c)) + most + _ETA / _U)
+    return float(abs(_real(got) - true) / (rounded + (length - 1) * TWO**-34 * most))
 
 
-@mpmath.workprec(_PRECISION)
 def _cuts(format: Format) -> Tightness:
     length, places = blocked.block_length(format, format), format.precision
-    a = [ONE] + [finite((1 << places) - 1, -blocked.WINDOW_BITS - places)] * (length - 1)
-    true, got = mpmath.fsum(map(_real, a)), blocked.run_sum(a, [ONE] * length)
-    ratio = _ratio(got, true, bounds.cut_bound(), {bounds.L: length, bounds.P: true})
+    a = [ONE] + [finite((1 << places) - 1, -34 - places)] * (length - 1)
+    error = sum(map(_real, a)) - _real(blocked.run_sum(a, [ONE] * length))
+    ratio = float(error / ((length - 1) * TWO**-34))
     return Tightness("the cuts alone", format, length, "1, then just under 2^-34", ratio)
 
 

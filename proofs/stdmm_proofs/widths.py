@@ -1,20 +1,9 @@
-"""The ranges of the formats, and the accumulator widths that follow from them."""
+"""The accumulator widths that follow from the theorem exact-width."""
 
-from stdmm.core.encoding import largest
-from stdmm.core.formats import Format
-
-
-def most_units(format: Format) -> int:
-    """The largest magnitude, as a count of the smallest."""
-    top = largest(format, negative=format.signed)
-    return top.significand << (top.exponent - format.least_exponent)
+from stdmm_proofs.clauses.table import ENTRIES, TWO
 
 
-def span(format: Format) -> int:
-    """e(the largest magnitude) - e(the smallest)."""
-    return most_units(format).bit_length() - 1
-
-
-def accumulator_width(a: Format, b: Format, length: int) -> int:
+def accumulator_width(a: str, b: str, length: int) -> int:
     """The two's complement bits that hold every partial sum of this many finite products."""
-    return (length * most_units(a) * most_units(b)).bit_length() + 1
+    x, y = ENTRIES[a], ENTRIES[b]
+    return int(length * x.most * y.most / TWO ** (x.finest + y.finest)).bit_length() + 1

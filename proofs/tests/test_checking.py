@@ -1,4 +1,7 @@
+import importlib
 import inspect
+import subprocess
+import sys
 
 import pytest
 
@@ -6,35 +9,17 @@ import stdmm.core
 from stdmm.core.formats import E4M3
 from stdmm_conformance.suite.requirements import REQUIREMENTS
 from stdmm_proofs import checking, mutations, solver
-from stdmm_proofs.query import BITS, LEMMAS, Lemma, case_name
+from stdmm_proofs.controls import CONTROLS
+from stdmm_proofs.query import BITS, Lemma, case_name
 from stdmm_proofs.registry import THEOREMS
 from stdmm_proofs.symbolic.loader import Core
 from stdmm_proofs.witnesses import stored_witnesses
 
-EVERY_LEMMA = [lemma for theorem in THEOREMS for lemma in checking.lemmas_of(theorem.name)]
+LEMMAS = checking.lemmas()
 
 
-@pytest.mark.parametrize(
-    ("flip", "theorem"),
-    [
-        (mutations.TIE_RULE, "rounding-ieee"),
-        (mutations.STICKY_BIT, "rounding-ieee"),
-        (mutations.window(33), "blocked-no-cut"),
-        (mutations.window(35), "blocked-window"),
-    ],
-    ids=lambda item: getattr(item, "title", item),
-)
-def test_a_proof_fails_when_the_core_is_flipped(flip, theorem):
-    def verdicts(*flips):
-        lemmas = checking.lemmas_of(theorem)
-        return {checking.prove(lemma, lemma.cases[0], Core(*flips)).verdict for lemma in lemmas}
-
-    assert verdicts() == {checking.HOLDS}
-    assert checking.REFUTED in verdicts(flip)
-
-
-def trial(claim, is_witness=False):
-    return Lemma("trial", claim, mutations.TIE_RULE, BITS, [()], [], is_witness)
+def checked(claim, control=None):
+    return checking.Posed(Lemma("trial", "trial", claim, BITS, [()], [], control), ()).check()
 
 
 def test_contradictory_assumptions_prove_nothing():
@@ -43,23 +28,17 @@ def test_contradictory_assumptions_prove_nothing():
         query.assume(x < 3, x > 5)
         return x == 0
 
-    assert checking.check(trial(claim), ()).verdict == checking.VACUOUS
-
-
-def test_a_lemma_that_ignores_its_control_is_reported():
-    lemma = trial(lambda query: query.decoded("x", E4M3).significand < 16)
-    assert checking.check(lemma, ()).verdict == checking.HOLDS
-    assert checking.control(lemma).verdict == checking.BLIND
+    assert checked(claim).verdict == checking.VACUOUS
 
 
 def test_an_input_on_which_python_would_raise_refutes_a_lemma():
-    outcome = checking.check(trial(lambda query: 1 << query.integer("n", -1, 5) >= 0), ())
+    outcome = checked(lambda query: 1 << query.integer("n", -1, 5) >= 0)
     assert (outcome.verdict, outcome.answer.model) == (checking.REFUTED, {"n": 0b1111})
 
 
 def test_a_witness_that_does_not_exist_is_reported():
-    lemma = trial(lambda query: query.integer("x", 0, 9) * 2 == 7, is_witness=True)
-    assert checking.check(lemma, ()).verdict == checking.NO_WITNESS
+    outcome = checked(lambda query: query.integer("x", 0, 9) * 2 == 7, mutations.window(33))
+    assert outcome.verdict == checking.NO_WITNESS
 
 
 def test_a_query_that_does_not_finish_is_not_proved(monkeypatch):
@@ -68,28 +47,44 @@ def test_a_query_that_does_not_finish_is_not_proved(monkeypatch):
         return x * (y + z) == x * y + x * z
 
     monkeypatch.setattr(solver, "CPU_SECONDS", 0)
-    assert checking.check(trial(distributes), ()).verdict == checking.UNKNOWN
+    assert checked(distributes).verdict == checking.UNKNOWN
+
+
+def test_z3s_floating_point_notices_a_wrong_tie_rule():
+    edit = next(each.edit for each in CONTROLS if each.edit.title == "ties go to odd")
+    assert checking.Posed(LEMMAS["equals_z3"], ("e5m2",), edit).refute().verdict == checking.REFUTED
 
 
 def test_theorems_and_lemmas_match_and_cite_real_requirements():
-    assert {lemma.theorem for lemma in LEMMAS} == {theorem.name for theorem in THEOREMS}
+    assert {lemma.theorem for lemma in LEMMAS.values()} == {theorem.name for theorem in THEOREMS}
     for theorem in THEOREMS:
         lemmas = checking.lemmas_of(theorem.name)
         assert set(theorem.requirements) <= set(REQUIREMENTS)
+        assert any(lemma.cases for lemma in lemmas), theorem.name
         assert bool(theorem.full) == any(lemma.full_cases for lemma in lemmas), theorem.name
-        assert all(lemma.is_witness == (theorem.group == "false") for lemma in lemmas)
+        assert all(bool(lemma.control) == (theorem.group == "false") for lemma in lemmas)
+
+
+def test_every_requirement_on_results_has_a_control_in_a_theorem_that_cites_it():
+    cited = {theorem.name: set(theorem.requirements) for theorem in THEOREMS}
+    for control in CONTROLS:
+        assert set(control.requirements) <= cited[LEMMAS[control.lemma].theorem], control.name
+    wanted = {id for id, each in REQUIREMENTS.items() if each.testable and 3 <= each.clause <= 12}
+    assert {id for control in CONTROLS for id in control.requirements} == wanted
 
 
 def test_every_control_edits_the_shipped_source():
-    for lemma in EVERY_LEMMA:
-        source = inspect.getsource(getattr(stdmm.core, lemma.control.module))
-        assert lemma.control.apply(source) != source
+    edits = [each.edit for each in CONTROLS] + [x.control for x in LEMMAS.values() if x.control]
+    for edit in edits:
+        package = "stdmm" if "." in edit.module else "stdmm.core"
+        source = inspect.getsource(importlib.import_module(f"{package}.{edit.module}"))
+        assert edit.apply(source) != source
 
 
 def test_every_stored_witness_replays_on_the_reference():
     stored = {(each["theorem"], each["case"]): each for each in stored_witnesses()}
-    for lemma in EVERY_LEMMA:
-        for case in lemma.cases if lemma.is_witness else []:
+    for lemma in LEMMAS.values():
+        for case in lemma.cases if lemma.control else []:
             witness = stored.pop((lemma.theorem, case_name(case)))
             holds, replayed = checking.replay(lemma, case, witness["unknowns"])
             assert holds
@@ -106,3 +101,9 @@ def test_a_core_with_a_33_bit_window_loses_the_stored_e4m3_product():
 
     assert result(stdmm.core) != 0
     assert result(Core(mutations.window(33))) == 0
+
+
+@pytest.mark.parametrize("program", ["stdmm_proofs.search", "stdmm_proofs.devices.search"])
+def test_a_search_answers_help_without_searching(program):
+    shown = subprocess.check_output([sys.executable, "-m", program, "--help"], text=True)
+    assert shown.startswith("usage:")

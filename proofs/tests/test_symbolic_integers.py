@@ -2,6 +2,7 @@
 
 import operator
 import random
+from fractions import Fraction
 
 import pytest
 import z3
@@ -13,7 +14,7 @@ from stdmm_proofs.symbolic.bounded import Bounded
 from stdmm_proofs.symbolic.integer import Integer, maximum, minimum
 from stdmm_proofs.symbolic.loader import Core
 from stdmm_proofs.symbolic.paths import Bool, Execution, any_of, formula, merged
-from stdmm_proofs.symbolic.unbounded import Opaque, Unbounded
+from stdmm_proofs.symbolic.unbounded import Unbounded
 
 
 def branches(x, y):
@@ -46,7 +47,7 @@ OPERATIONS = [
     lambda x, y: divmod(abs(x), abs(y))[1],
     *map(compare, (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)),
 ]
-BOUNDED_ONLY = [lambda x, y: x & 8, lambda x, y: x & 0x54, lambda x, y: x & 0]
+MASKS = [lambda x, y: x & 8, lambda x, y: x & 0x54, lambda x, y: x & 0]
 
 
 def random_program(rng, operations, steps):
@@ -104,7 +105,7 @@ def agree_at(function, unknowns, inputs, results, raises):
 def test_bounded_integers_compute_as_python_does():
     rng, compared = random.Random(1), 0
     for _ in range(500):
-        program = random_program(rng, OPERATIONS + BOUNDED_ONLY, 5)
+        program = random_program(rng, OPERATIONS + MASKS, 5)
         ranges = [sorted(rng.sample(range(-(n := rng.choice([3, 17, 300])), n), 2)) for _ in "xy"]
         unknowns = [
             Bounded.unknown(name, *ends)[0] for name, ends in zip("xy", ranges, strict=True)
@@ -126,37 +127,34 @@ def test_an_unknown_ranges_over_its_whole_interval_and_no_more(low, high):
 
 
 MEANINGS = {
-    "power": lambda n: z3.Q(2 ** max(n, 0), 2 ** max(-n, 0)),
-    "times": lambda x, y: z3.IntVal(x * y),
-    "left": lambda x, n: z3.IntVal(x << max(n, 0)),
-    "right": lambda x, n: z3.IntVal(x >> max(n, 0)),
-    "length": lambda x: z3.IntVal(x.bit_length()),
-    "quotient": lambda x, y: z3.IntVal(x // (y or 1)),
-    "rest": lambda x, y: z3.IntVal(x % (y or 1)),
+    "scaled_by": lambda r, n: r * Fraction(2) ** int(n),
+    "floor_of": lambda r: r // 1,
+    "exponent_of": lambda r: int(r).bit_length() - 1,
+    "whole_product": operator.mul,
+    "quotient": lambda x, y: x // (y or 1),
 }
 
 
 def interpret(term, known):
-    """The term's value when each uninterpreted function is Python's operator."""
+    """The term's value when each defined function is Python's operator."""
     if term.get_id() not in known:
-        parts, name = [interpret(part, known) for part in term.children()], term.decl().name()
-        if name in MEANINGS:
-            value = MEANINGS[name](*(part.as_long() for part in parts))
+        parts = [interpret(part, known) for part in term.children()]
+        if meaning := MEANINGS.get(term.decl().name().removesuffix("<>")):
+            number = meaning(*(Fraction(part.as_string()) for part in parts))
+            value = z3.IntVal(int(number)) if term.is_int() else z3.RealVal(str(number))
         else:
             value = z3.simplify(term.decl()(*parts)) if parts else term
-        known[term.get_id()] = value
-    return known[term.get_id()]
+        known[term.get_id()] = term, value
+    return known[term.get_id()][1]
 
 
-@pytest.mark.parametrize("integer", [Opaque, Unbounded])
-def test_unbounded_integers_compute_as_python_does_and_their_facts_are_true(integer):
+def test_unbounded_integers_compute_as_python_does_and_their_facts_are_true():
     rng, compared = random.Random(2), 0
-    operations = [each for each in OPERATIONS if integer is Unbounded or not uses_divmod(each)]
-    for _ in range(150):
-        program, unknowns = random_program(rng, operations, 3), z3.Ints("x y")
-        results, raises, facts = symbolically(integer, program, *map(integer, unknowns))
+    for _ in range(200):
+        program, unknowns = random_program(rng, OPERATIONS + MASKS, 3), z3.Ints("x y")
+        results, raises, facts = symbolically(Unbounded, program, *map(Unbounded, unknowns))
         inputs, raised = [rng.randint(-9, 12) for _ in unknowns], formula(raises)
-        known = {x.get_id(): z3.IntVal(n) for x, n in zip(unknowns, inputs, strict=True)}
+        known = {x.get_id(): (x, z3.IntVal(n)) for x, n in zip(unknowns, inputs, strict=True)}
         expected = in_python(program, *inputs)
         assert z3.is_true(interpret(raised, known)) == (expected is None)
         assert all(z3.is_true(interpret(fact, known)) for fact in facts)
@@ -165,10 +163,6 @@ def test_unbounded_integers_compute_as_python_does_and_their_facts_are_true(inte
             assert got == expected
             compared += 1
     assert compared > 75
-
-
-def uses_divmod(operation):
-    return "divmod" in getattr(getattr(operation, "__code__", None), "co_names", ())
 
 
 @pytest.mark.parametrize("format", [BINARY16, E4M3FNUZ, INT4], ids=lambda format: format.name)

@@ -3,28 +3,26 @@
 from collections.abc import Sequence
 from typing import Any
 
-import sympy
 from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
 from spec._ext.markdown import MarkdownDirective
 from spec._ext.notation import hexadecimal
-from stdmm.core.blocked import WINDOW_BITS
 from stdmm.core.formats import BINARY32, FORMATS, OPERANDS, Format
 from stdmm_conformance.files.markdown import table
-from stdmm_proofs import bounds, checking
 from stdmm_proofs.registry import THEOREMS, Theorem
 from stdmm_proofs.tightness import near_worst_cases
 from stdmm_proofs.widths import accumulator_width
 from stdmm_proofs.witnesses import stored_witnesses
 
+_NUMBERS = {theorem.name: number for number, theorem in enumerate(THEOREMS, 1)}
 _COLUMNS = 5
 _LENGTHS = {"1": 1, "32": 32, "4096": 4096, "$2^{20}$": 1 << 20}
 
 
 def _linked(text: str) -> str:
-    for theorem in THEOREMS:
-        text = text.replace(f"`{theorem.name}`", f"[{theorem.name}](#theorem-{theorem.name})")
+    for name, number in _NUMBERS.items():
+        text = text.replace(f"`{name}`", f"[Theorem {number}](#theorem-{name})")
     return text
 
 
@@ -48,19 +46,20 @@ def _witness(theorem: Theorem) -> str:
 
 
 def _entry(theorem: Theorem) -> str:
-    controls = dict.fromkeys(lemma.control.title for lemma in checking.lemmas_of(theorem.name))
-    parts = {
-        "Requirements": ", ".join(f"{{req}}`{name}`" for name in theorem.requirements) + ".",
-        "Z3 finds" if theorem.group == "false" else "Z3 checks": theorem.solver,
+    requirements = ", ".join(f"{{req}}`{name}`" for name in theorem.requirements)
+    notes = {
+        "Scope": f"{theorem.scope}.",
+        "Requirements": requirements and f"{requirements}.",
         "The full run adds": theorem.full,
-        "On paper": theorem.paper,
         "A witness, as codes": _witness(theorem),
-        "No longer a witness if" if theorem.group == "false" else "Fails if": "; or ".join(controls)
-        + ".",
     }
-    listed = "".join(f"- *{heading}:* {text}\n" for heading, text in parts.items() if text)
-    heading = f"(theorem-{theorem.name})=\n**{theorem.title}** (`{theorem.name}`). "
-    return heading + _linked(f"{theorem.statement}\n\n{listed}")
+    heading = f"**Theorem {_NUMBERS[theorem.name]}. {theorem.title}** (`{theorem.name}`). "
+    formula = f"$$\n{theorem.formula}\n$$\n\n" if theorem.formula else ""
+    listed = " ".join(f"*{kind}:* {text}" for kind, text in notes.items() if text)
+    return (
+        f"(theorem-{theorem.name})=\n{heading}{_linked(theorem.statement)}\n\n{formula}"
+        f":::{{container}} evidence\n{listed}\n:::\n"
+    )
 
 
 class Theorems(MarkdownDirective):
@@ -75,7 +74,8 @@ class Theorems(MarkdownDirective):
 def _pair_widths(start: int) -> str:
     columns = OPERANDS[start : start + _COLUMNS]
     rows = [
-        [f"`{a.name}`", *(accumulator_width(a, b, 1) for b in columns)] for a in OPERANDS[start:]
+        [f"`{a.name}`", *(accumulator_width(a.name, b.name, 1) for b in columns)]
+        for a in OPERANDS[start:]
     ]
     return table(["$K = 1$", *(f"`{b.name}`" for b in columns)], rows)
 
@@ -85,21 +85,14 @@ class AccumulatorWidths(MarkdownDirective):
 
     def markdown(self) -> str:
         rows = [
-            [f"`{a.name}`", *(accumulator_width(a, a, length) for length in _LENGTHS.values())]
+            [
+                f"`{a.name}`",
+                *(accumulator_width(a.name, a.name, length) for length in _LENGTHS.values()),
+            ]
             for a in OPERANDS
         ]
         by_length = table(["Both operands", *(f"$K$ = {name}" for name in _LENGTHS)], rows)
         return "\n".join([*map(_pair_widths, range(0, len(OPERANDS), _COLUMNS)), by_length])
-
-
-class ErrorBound(MarkdownDirective):
-    """The expression that this function of `stdmm_proofs.bounds` derives."""
-
-    required_arguments = 1
-
-    def markdown(self) -> str:
-        formula = sympy.latex(getattr(bounds, self.arguments[0])())
-        return f"$$\n{formula.replace(str(2**WINDOW_BITS), f'2^{{{WINDOW_BITS}}}')}\n$$\n"
 
 
 class BoundTightness(MarkdownDirective):
@@ -120,6 +113,5 @@ class BoundTightness(MarkdownDirective):
 def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_directive("theorems", Theorems)
     app.add_directive("accumulator-widths", AccumulatorWidths)
-    app.add_directive("error-bound", ErrorBound)
     app.add_directive("bound-tightness", BoundTightness)
     return {"parallel_read_safe": True}

@@ -24,11 +24,14 @@ def command(
     jobs: Annotated[
         int | None, typer.Option(min=1, max=60, help="Solver processes. One a core, up to 8.")
     ] = None,
+    fail_fast: Annotated[
+        bool, typer.Option("--fail-fast", help="Stop at the first check that does not hold.")
+    ] = False,
 ) -> None:
     """Check the theorems about the reference, with Z3.
 
-    A verdict is proved, composed (the solver proved its lemmas, which are joined on paper) or
-    witnessed. The standard's annex of theorems gives each statement and its exact scope.
+    A theorem is proved only if every lemma that it uses is proved in the same run. The
+    standard's annex of theorems gives each statement, its scope, and what is trusted.
     """
     theorems = report.chosen(names or [])
     if list_only:
@@ -38,5 +41,5 @@ def command(
             report.describe(theorem, "", full)
         return
     require_extra("proofs", "stdmm prove", "z3")
-    failed, wrong = report.prove(theorems, full, jobs, export)
+    failed, wrong = report.prove(theorems, full, jobs, export, fail_fast)
     raise typer.Exit(WRONG if wrong else NOT_CHECKED if failed else PASSED)

@@ -1,11 +1,10 @@
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 import z3
 
-from stdmm_proofs import checking, mutations, solver
+from stdmm_proofs import checking, mutations, runner, solver
 from stdmm_proofs.registry import THEOREMS
 from stdmm_proofs.symbolic.loader import Core
 
@@ -18,15 +17,24 @@ def test_prove_reports_each_chosen_theorem(cli, jobs):
     assert headings == [["exact-product", "proved"], ["false-33-bits", "witnessed"]]
     assert "requirements: SPC-PRODUCT" in run.out
     assert "scope: values of any size" in run.out
-    assert "2 of 2 theorems hold: 3 cases and 3 controls" in run.out
+    assert "2 of 2 theorems hold: 11 cases and 3 controls" in run.out
 
 
-def test_a_broken_core_fails_with_a_counterexample(cli, monkeypatch):
-    monkeypatch.setattr(checking, "Core", lambda *more: Core(*more or [mutations.window(35)]))
-    run = cli("prove", "blocked-width", "--jobs", 1)
+@pytest.fixture
+def broken_encoding(monkeypatch):
+    edit = mutations.Mutation("", "encoding", "return format.nan_code\n", "return 0\n")
+    monkeypatch.setattr(checking, "Core", lambda *_, **options: Core(edit, **options))
+
+
+def test_a_theorem_fails_with_a_lemma_that_it_rests_on(cli, broken_encoding):
+    run = cli("prove", "encoding-round-trip", "rounding-stochastic", "--jobs", 1, "--fail-fast")
     assert run.status == 1
-    assert "FAILED" in run.out
-    assert "refuted: one_product_fits distance = " in run.out
+    assert run.out.split()[:2] == ["encoding-round-trip", "FAILED"]
+    assert run.out.count("refuted:") == 1
+    assert "refuted: encode.e4m3 " in run.out
+    assert "x.kind = 2" in run.out
+    assert "rounding-stochastic" not in run.out
+    assert "0 of 2 theorems hold" in run.out
 
 
 def test_no_answer_is_not_a_pass(cli, monkeypatch):
@@ -36,19 +44,27 @@ def test_no_answer_is_not_a_pass(cli, monkeypatch):
     assert "UNKNOWN" in run.out
 
 
-def test_a_control_that_no_longer_applies_is_not_a_pass(cli, monkeypatch):
-    lemma = checking.lemmas_of("exact-product")[0]
-    stale = replace(lemma, control=lemma.control._replace(old="no such text"))
-    monkeypatch.setattr(checking, "lemmas_of", lambda _: [stale])
+@pytest.mark.parametrize(
+    ("change", "status", "shown"),
+    [
+        ({"old": "no such text"}, 2, "does not fit the installed core"),
+        ({"new": "y.exponent + x.exponent)"}, 1, "control not caught"),
+    ],
+)
+def test_a_stale_or_unnoticed_control_is_not_a_pass(cli, monkeypatch, change, status, shown):
+    control = next(each for each in runner.CONTROLS if each.edit.title == "a product is doubled")
+    monkeypatch.setattr(
+        runner, "CONTROLS", [control._replace(edit=control.edit._replace(**change))]
+    )
     run = cli("prove", "exact-product", "--jobs", 1)
-    assert run.status == 2
-    assert "does not fit the installed core" in run.out
+    assert run.status == status
+    assert shown in run.out
 
 
 def test_exported_queries_have_the_status_that_they_state(cli, tmp_path):
     assert cli("prove", "exact-product", "--jobs", 1, "--export", tmp_path / "new").status == 0
     paths = sorted((tmp_path / "new").iterdir())
-    assert len(paths) == 4
+    assert len(paths) == 12
     for path in paths:
         reader, expected = z3.Solver(), "sat" if "control" in path.name else "unsat"
         reader.from_file(str(path))

@@ -4,6 +4,7 @@ The solver's formulas come from running the source of `stdmm.devices` on unknown
 the signs and keeps the exponents near their places, and the solver finds the rest.
 """
 
+import argparse
 import importlib
 import json
 import sys
@@ -139,6 +140,7 @@ def find(name: str, model: str) -> dict[str, Any] | None:
 
 
 def main() -> int:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     found = [find(*wanted) for wanted in WANTED]
     if None in found:
         print("no witness that {1} is {0}".format(*WANTED[found.index(None)]), file=sys.stderr)

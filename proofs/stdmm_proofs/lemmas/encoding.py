@@ -1,72 +1,145 @@
-"""Codes and values."""
+"""The core's formats, decoding and encoding are those of clause 3."""
 
 from typing import Any
 
-from stdmm.core.formats import E2M1, E8M0, FORMATS, WIDE, Format
-from stdmm.core.values import FINITE, INFINITE, NOT_A_NUMBER
-from stdmm_proofs.lemmas.definitions import identical, is_number, is_zero, less, number
-from stdmm_proofs.lemmas.grid import DESTINATIONS, Point, code_of
-from stdmm_proofs.mutations import SUBNORMAL_EXPONENT
-from stdmm_proofs.query import Query, lemma
-from stdmm_proofs.symbolic.paths import implies, no, select
-
-NOT_WIDE = [format for format in FORMATS.values() if format not in WIDE]
-
-
-def place(code: Any, format: Format) -> Any:
-    """The code as a signed integer: sign and magnitude, or two's complement."""
-    negative = code & format.sign_mask != 0
-    if format.twos_complement:
-        return select(negative, code - (1 << format.bits), code)
-    return select(negative, format.sign_mask - code, code)
-
-
-@lemma("encoding-round-trip", SUBNORMAL_EXPONENT, [E2M1, *(f for f in NOT_WIDE if f != E2M1)])
-def whole_round_trip(query: Query, format: Format) -> Any:
-    encoding, code = query.core.encoding, query.code("code", format)
-    x = encoding.decode(code, format)
-    return encoding.encode(x, format) == select(is_number(x), code, format.nan_code or 0)
-
-
-@lemma(
-    "encoding-round-trip", SUBNORMAL_EXPONENT, [f for f in DESTINATIONS if not f.twos_complement]
+from stdmm_proofs.clauses import formats as text
+from stdmm_proofs.clauses import table
+from stdmm_proofs.clauses.formats import Fmt, has_sign_bit, is_code
+from stdmm_proofs.clauses.rounding import SIX_MODES, fits, limit, step
+from stdmm_proofs.clauses.values import e, finite
+from stdmm_proofs.lemmas import algebra, codes, exponents
+from stdmm_proofs.lemmas.values import is_finite
+from stdmm_proofs.logic.objects import (
+    FORMAT,
+    Format,
+    Value,
+    a_code,
+    a_value,
+    meaning,
+    of_core,
+    size,
 )
-def finite_codes(query: Query, format: Format) -> Any:
-    """Decoding gives the very fields of the grid point, and encoding those gives the code."""
-    encoding, point = query.core.encoding, Point(query, "x", format, extra=0)
-    query.assume(point.is_in_range)
-    query.assume(format.has_negative_zero | no(point.negative) | (point.rank != 0))
-    code = code_of(point.rank, point.negative, format)
-    decoded = encoding.decode(code, format)
-    return point.apply(lambda x: identical(decoded, x) & (encoding.encode(x, format) == code))
+from stdmm_proofs.logic.patterns import Such
+from stdmm_proofs.logic.rules import Steps, contract, given, lemma, unfold
+from stdmm_proofs.symbolic.definitions import defined
+from stdmm_proofs.symbolic.integer import maximum
+from stdmm_proofs.symbolic.paths import all_of, implies, select
+from stdmm_proofs.symbolic.unbounded import INTEGERS, Int, Real, Truth, floor, scaled
+
+_ROLES = {
+    "WIDE": table.WIDE,
+    "NARROW": table.NARROW,
+    "INTEGERS": table.INTEGER,
+    "SCALABLE": table.ELEMENTS,
+    "OPERANDS": table.OPERANDS,
+    "FLOATING_RESULTS": table.FLOATING_RESULTS,
+}
 
 
-@lemma(
-    "encoding-round-trip",
-    SUBNORMAL_EXPONENT._replace(
-        title="infinity loses its sign",
-        old="return infinity(negative)",
-        new="return infinity(False)",
-    ),
-    WIDE,
-)
-def special_codes(query: Query, format: Format) -> Any:
-    encoding, code = query.core.encoding, query.code("code", format)
-    rank = code & (format.sign_mask - 1)
-    query.assume(rank > format.largest_rank)
-    x, is_infinite = encoding.decode(code, format), rank == format.largest_rank + 1
-    back = encoding.encode(x._replace(significand=0, exponent=0), format)
-    fields = (select(is_infinite, INFINITE, NOT_A_NUMBER), x.negative, 0, 0)
-    return identical(x, fields) & (back == select(is_infinite, code, format.nan_code))
+@lemma("encoding-formats")
+def formats_have_their_roles() -> Steps:
+    def names(role: str) -> list[str]:
+        return sorted(FORMAT.from_core(format).name for format in of_core("formats", role))
+
+    widths = {name: format.bits for name, format in of_core("formats", "FORMATS").items()}
+    yield all_of(
+        [
+            widths == {entry.name: entry.bits for entry in table.TABLE},
+            *(names(role) == sorted(listed) for role, listed in _ROLES.items()),
+            sorted(of_core("rounding", "MODES")) == sorted(SIX_MODES),
+        ]
+    )
 
 
-@lemma("encoding-order", SUBNORMAL_EXPONENT, [E2M1, *(f for f in FORMATS.values() if f != E2M1)])
-def next_code_is_larger(query: Query, format: Format) -> Any:
-    """Adjacent codes are in order, and the two at place 0 are zeros."""
-    codes = query.code("lower", format), query.code("upper", format)
-    lower, upper = (query.core.encoding.decode(code, format) for code in codes)
-    at, next_at = (place(code, format) for code in codes)
-    query.assume(is_number(lower), is_number(upper), next_at == at + (1 << format.padding))
-    if format == E8M0:
-        return identical(lower, number(1, at - 127)) & less(lower, upper)
-    return less(lower, upper) & implies(at == 0, is_zero(lower) & (upper.kind == FINITE))
+@lemma("encoding-formats")
+def common_names_have_their_formats() -> Steps:
+    named = of_core("scaling", "SCALED_FORMATS") | {"nvfp4": of_core("scaling", "NVFP4")}
+    found = {name: (x.element.name, x.scale.name, x.block) for name, x in named.items()}
+    yield found == table.COMMON_NAMES
+
+
+@contract("encoding-decode", "encoding.decode", each="format")
+def decode(code: Int, format: Format) -> Steps:
+    given(is_code(code, format))
+    v = text.decode(code, format)
+    is_minus = has_sign_bit(code, format)
+    yield a_value(v, lambda x: fits(v, format) & (v.is_nan | (x.negative == is_minus)))
+    codes.codes_fit(code, format)
+    if not format.is_fixed:
+        codes.parts(code, format)
+    unfold(text.decode)
+
+
+@contract("encoding-encode", "encoding.largest", each="format")
+def largest(format: Format, negative: Truth) -> Steps:
+    # For e8m0, as for any unsigned format, there is none below zero.
+    end = limit(format, negative) if format.least <= 0 else select(negative, 0, format.greatest)
+    yield a_value(finite(end), lambda x: x.negative == (end < 0))
+
+
+def binade_step(r: Any, format: Any) -> Any:
+    """As q of 4.1, but it widens above the range of a fixed-point format, as if that floated."""
+    return select(r == 0, format.finest, maximum(e(r) - format.t, format.finest))
+
+
+@contract("encoding-encode", "encoding.step_exponent")
+def step_exponent(x: Value, format: Format) -> Steps:
+    given(is_finite(x))
+    yield binade_step(size(x), format)
+
+
+@defined
+def rank(r: Real, format: Fmt) -> Int:
+    """4.1: the rank of the greatest magnitude that is at most r."""
+    q = binade_step(r, format)
+    return (q - format.finest) * 2**format.t + floor(scaled(r, -q)) - (format == "e8m0")
+
+
+@contract("encoding-encode", "encoding.rank_below", each="format")
+def rank_below(x: Value, format: Format) -> Steps:
+    given(is_finite(x))
+    n = floor(scaled(size(x), -binade_step(size(x), format)))
+    has_parity = implies(format != "e8m0", (rank(size(x), format) - n) % 2 == 0)
+    yield Such(INTEGERS, lambda found: (found == rank(size(x), format)) & has_parity)
+    unfold(rank)
+
+
+def count_steps(r: Any, format: Any) -> tuple[Any, Any]:
+    """n and q, where r is n whole steps of 2^q and a fraction. It uses lemmas on their range."""
+    q = binade_step(r, format)
+    steps = scaled(r, -q)
+    exponents.exponent_of_scaled(r, -q)
+    exponents.exponent_between(steps, format.t)
+    for n in format.emin, format.emax + 1, format.emax + 2:
+        exponents.exponent_against(r, n)
+    for known in format.finest, format.emax - format.t, format.emax - format.t + 1:
+        scaled(r, -known)
+    return floor(steps), q
+
+
+@contract("encoding-encode", "encoding.encode", each="format")
+def encode(x: Value, format: Format) -> Steps:
+    given(fits(meaning(x), format))
+    yield a_code(meaning(x), format, x.negative)
+    n, q = count_steps(size(x), format)
+    algebra.in_units(size(x), n, q)
+    algebra.scaled_twice(n, -format.t, q + format.t)
+    unfold(fits, rank, text.decode)
+
+
+@contract("encoding-encode", "encoding.is_representable", each="format")
+def is_representable(x: Value, format: Format) -> Steps:
+    yield fits(meaning(x), format)
+    count_steps(size(x), format)
+    scaled(size(x), -step(size(x), format))
+    unfold(fits)
+
+
+@lemma("encoding-round-trip")
+def round_trip(code: Int, format: Format) -> Steps:
+    given(is_code(code, format))
+    x, v = decode(code, format), text.decode(code, format)
+    back = encode(x, format)
+    yield back == select(v.is_nan, format.canonical_nan, code)
+    codes.one_code_each(back, code, v, format, x.negative)
+    codes.codes_of_zero(code, format)

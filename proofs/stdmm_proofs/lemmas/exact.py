@@ -1,140 +1,128 @@
-"""The `exact` profile."""
+"""The core's `exact` profile is that of clause 6, for every K, and what follows from it."""
 
 from typing import Any
 
-import z3
-
-from stdmm.core.formats import (
-    BFLOAT16,
-    BINARY16,
-    BINARY32,
-    BINARY64,
-    E5M2,
-    FORMATS,
-    TF32,
-    Format,
+from stdmm_proofs.clauses import product as text
+from stdmm_proofs.clauses.formats import Fmt
+from stdmm_proofs.clauses.product import Side, products, terms
+from stdmm_proofs.clauses.rounding import fits
+from stdmm_proofs.clauses.values import Nums, add, every, is_multiple, multiply, piece, total
+from stdmm_proofs.lemmas import algebra, codes, exponents, scales, sums
+from stdmm_proofs.logic.objects import Value, a_value, meaning
+from stdmm_proofs.logic.operands import Operand, ValueList
+from stdmm_proofs.logic.rules import (
+    Steps,
+    by_cases,
+    contract,
+    given,
+    induction,
+    invariant,
+    lemma,
+    unfold,
 )
-from stdmm.core.scaling import NVFP4, SCALED_FORMATS, ScaledFormat
-from stdmm.core.values import FINITE
-from stdmm_proofs import mutations
-from stdmm_proofs.lemmas import ieee
-from stdmm_proofs.lemmas.arbitrary import arbitrary, operand
-from stdmm_proofs.lemmas.definitions import number, same_sum, signed, smaller
-from stdmm_proofs.mutations import Mutation
-from stdmm_proofs.query import FLOATS, LINEAR, NONLINEAR, Query, lemma
-from stdmm_proofs.symbolic.paths import Bool, all_of, any_of, no, select
-from stdmm_proofs.widths import most_units
-
-# IEEE-style formats that are small enough for the solver to check a whole operation.
-FIVE_BITS = Format("ieee-5-bits", 5, 3, 0, 0x0B, has_infinity=True, nan_code=0x0E)
-SIX_BITS = Format("ieee-6-bits", 6, 3, -2, 0x1B, has_infinity=True, nan_code=0x1E)
+from stdmm_proofs.symbolic.definitions import row
+from stdmm_proofs.symbolic.integer import minimum
+from stdmm_proofs.symbolic.paths import implies, no, select
+from stdmm_proofs.symbolic.unbounded import Int, Truth, floor, scaled, times
 
 
-def extended_real(query: Query, name: str) -> Any:
-    """Any real number, infinity or NaN, as a value whose significand is real and exponent is 0.
-
-    `add` and `multiply` run on it unchanged, and they are proved to go by value alone.
-    """
-    size = query.real(f"{name}.size")
-    query.assume(size >= 0)
-    return query.value(name)._replace(significand=size, exponent=0)
+def paired(a: Any, b: Any) -> tuple[Any, Any, Any, Any]:
+    """The rows of two lists of values, and the start and the stop that they are given to share."""
+    given(a.pattern.start == b.pattern.start, a.length == b.length)
+    return a.pattern.row, b.pattern.row, a.pattern.start, a.pattern.stop
 
 
-@lemma("exact-merge", mutations.OPPOSITE_INFINITIES, logic=LINEAR)
-def commutative_monoid(query: Query) -> Any:
-    x, y, z = (extended_real(query, name) for name in "xyz")
-    add = query.core.values.add
-    return all_of(
-        [
-            same_sum(add(x, y), add(y, x)),
-            same_sum(add(add(x, y), z), add(x, add(y, z))),
-            same_sum(add(query.core.values.ZERO, x), x),
-        ]
+@contract("exact-sum", "exact.sum_of_products")
+def sum_of_products(a: ValueList, b: ValueList) -> Steps:
+    x, y, start, stop = paired(a, b)
+    yield a_value(total(products(x, y), start, stop))
+    invariant("total", lambda k: a_value(total(products(x, y), start, start + k)))
+    unfold(total)
+
+
+@contract("exact-sum", "exact.dot")
+def exact_dot(a: Operand, b: Operand, c: Value) -> Steps:
+    given(a.length == b.length)
+    x, y, length = a.side, b.side, a.length
+    yield a_value(text.exact(x, y, length, meaning(c)))
+    run = select(text.has_ue4m3(x, y), 16, 32)
+
+    def at_step(j: Any) -> None:
+        (start, stop), each = piece(0, length, run, j), terms(x, y)
+        scales.scales_factor_out(x, y, start, stop)
+        sums.total_in_parts(each, 0, start, stop)
+        sums.sums_associate(meaning(c), total(each, 0, start), total(each, start, stop))
+
+    def so_far(j: Any) -> Any:
+        return a_value(text.exact(x, y, minimum(j * run, length), meaning(c)))
+
+    invariant("dot", so_far, at_step)
+    add(total(terms(x, y), 0, 0), meaning(c))
+    unfold(total)
+
+
+@lemma("exact-merge")
+def exact_in_any_order(a: Operand, b: Operand, a2: Operand, b2: Operand, c: Value, i: Int) -> Steps:
+    first, second, length = terms(a.side, b.side), terms(a2.side, b2.side), a.length
+    given(b.length == length, a2.length == length, b2.length == length, i >= 0, i + 1 < length)
+    given(every(sums.exchanged(first, second, i), 0, length))
+    yield meaning(exact_dot(a, b, c)) == meaning(exact_dot(a2, b2, c))
+    sums.total_in_any_order(first, second, i, 0, length)
+
+
+@row
+def are_in(values: Nums, format: Fmt, k: Int) -> Truth:
+    return fits(values[k], format)
+
+
+def holds_its_format(x: Any, length: Any) -> Any:
+    """Every element of the clauses' operand is a value of its format."""
+    return every(are_in(x.elements, x.format), 0, length)
+
+
+def measure(x: Any, length: Any, k: Any) -> None:
+    """Use lemmas on where the bits of element k can lie."""
+    sums.each(are_in(x.elements, x.format), 0, length, k)
+    codes.extent(x.elements[k], x.format)
+
+
+@lemma(scales.THEOREM)
+def elements_fit(x: Operand) -> Steps:
+    yield holds_its_format(x.side, x.length)
+    codes.codes_fit(
+        x.codes.at(sums.any_index(are_in(x.side.elements, x.format), 0, x.length)), x.format
     )
 
 
-@lemma("exact-merge", mutations.SUM_SUBTRACTS, logic=NONLINEAR)
-def scales_distribute(query: Query) -> Any:
-    x, y, scale = (extended_real(query, name) for name in ("x", "y", "scale"))
-    add, multiply = query.core.values.add, query.core.values.multiply
-    scale = query.core.operands.as_scale(scale)
-    return same_sum(multiply(add(x, y), scale), add(multiply(x, scale), multiply(y, scale)))
+@lemma("exact-width")
+def partial_sums(a: Side, b: Side, length: Int, stop: Int) -> Steps:
+    given(holds_its_format(a, length), holds_its_format(b, length), stop >= 0, stop <= length)
+    given(no(a.is_scaled), no(b.is_scaled))
+    whole, unit = total(terms(a, b), 0, stop), a.format.finest + b.format.finest
+    most = times(a.format.most, b.format.most)
+    is_held = is_multiple(whole.real, unit) & (whole.size <= times(stop, most))
+    is_finite = implies(a.format.is_fixed & b.format.is_fixed, whole.is_finite)
+    yield implies(whole.is_finite, is_held) & is_finite
+    induction("stop", None)
+    x, y, before = a.elements[stop - 1], b.elements[stop - 1], total(terms(a, b), 0, stop - 1)
+    measure(a, length, stop - 1)
+    measure(b, length, stop - 1)
+    exponents.product_of_multiples(x.real, a.format.finest, y.real, b.format.finest, unit)
+    algebra.scaled_sum(before.real, times(x.real, y.real), -unit)
+    counts = [floor(scaled(r, -unit)) for r in (whole.real, before.real, times(x.real, y.real))]
+    by_cases(counts[0] - counts[1] - counts[2])
+    algebra.product_size(x.real, y.real)
+    algebra.product_grows(x.size, y.size, a.format.most, b.format.most)
+    algebra.product_of_sum(stop - 1, 1, most)
+    unfold(total, add, text.scale, multiply, fits)
 
 
-@lemma(
-    "exact-merge",
-    Mutation("each run forgets the last", "exact", "x = add(x, apply", "x = add(c, apply"),
-    [(BFLOAT16, 70), (SCALED_FORMATS["mxfp4"], 70), (NVFP4, 70)],
-    logic=LINEAR,
-)
-def dot_is_the_sum(query: Query, format: Format | ScaledFormat, length: int) -> Any:
-    """`dot` adds c and each product once. Products are arbitrary, and scaling is linear."""
-    a, b = (operand(query, name, format, length)() for name in "ab")
-    core = query.core
-    core.replace("values.add", lambda x, y: number(x.significand + y.significand, 0))
-    core.replace("operands.apply_scales", lambda x, *_: number(3 * x.significand, 0))
-    for name in "encoding.decode", "values.multiply":
-        arbitrary(query, name, lambda draw, *_: number(draw("result"), 0))
-    c = number(query.integer("c"), 0)
-    products = map(core.values.multiply, a.values(range(length)), b.values(range(length)))
-    expected = c.significand + 3 * sum(product.significand for product in products)
-    return core.exact.dot(a, b, c).significand == expected
-
-
-@lemma("exact-fma", mutations.TIE_RULE, [FIVE_BITS], [SIX_BITS], logic=FLOATS)
-def equals_z3_fma(query: Query, format: Format) -> Any:
-    core, mode = query.core, query.choice("mode", tuple(ieee.MODES))
-    codes = [query.code(name, format) for name in "abc"]
-    a, b = (core.operands.Operand(format, [code]) for code in codes[:2])
-    attributes = core.operation.Attributes("exact", format, mode)
-    got = core.operation.element(a, b, attributes, core.encoding.decode(codes[2], format))
-    fused = z3.fpFMA(ieee.mode(mode), *(ieee.from_code(code, format) for code in codes))
-    return select(Bool(z3.fpIsZero(fused)), got == 0, Bool(ieee.from_code(got, format) == fused))
-
-
-@lemma(
-    "exact-fma",
-    mutations.OPPOSITE_INFINITIES,
-    [E5M2, BINARY16, BFLOAT16, TF32, BINARY32],
-    [BINARY64],
-    logic=FLOATS,
-)
-def special_fma(query: Query, format: Format) -> Any:
-    core, codes = query.core, [query.code(name, format) for name in "abc"]
-    a, b, c = (core.encoding.decode(code, format) for code in codes)
-    query.assume(any_of(x.kind != FINITE for x in (a, b, c)))
-    x = core.exact.dot(*(core.operands.Operand(format, [code]) for code in codes[:2]), c)
-    mode = ieee.mode(query.choice("mode", tuple(ieee.MODES)))
-    fused = z3.fpFMA(mode, *(ieee.from_code(code, format) for code in codes))
-    got = core.encoding.encode(x._replace(significand=0, exponent=0), format)
-    return (x.kind != FINITE) & Bool(ieee.from_code(got, format) == fused)
-
-
-@lemma(
-    "exact-width",
-    Mutation("normal values are doubled", "encoding", "least_exponent + binade", "emin + binade"),
-    [E5M2, *(format for format in FORMATS.values() if format != E5M2)],
-)
-def operand_range(query: Query, format: Format) -> Any:
-    x, most = query.decoded("x", format), most_units(format)
-    zeros = (most & -most).bit_length() - 1
-    top = number(most >> zeros, format.least_exponent + zeros)
-    return all_of(
-        [
-            x.exponent >= format.least_exponent,
-            no(smaller(top, x)),
-            (x.significand < 1 << format.precision) | format.twos_complement,
-        ]
-    )
-
-
-@lemma("exact-width", mutations.PRODUCT_DOUBLED, logic=NONLINEAR)
-def one_more_product(query: Query) -> Any:
-    """The induction step, in whole units: k products stay within k times the largest."""
-    values, count = query.core.values, query.integer("count", 0)
-    a, b, partial = (query.finite(name)._replace(exponent=0) for name in ("a", "b", "partial"))
-    most_a, most_b = query.integer("most_a", 1), query.integer("most_b", 1)
-    query.assume(a.significand <= most_a, b.significand <= most_b)
-    query.assume(partial.significand <= count * most_a * most_b)
-    total = values.add(partial, values.multiply(a, b))
-    return (total.exponent == 0) & (abs(signed(total)) <= (count + 1) * most_a * most_b)
+@lemma("exact-width")
+def exact_width(a: Operand, b: Operand, c: Value) -> Steps:
+    given(a.length == b.length, a.scaled.absent, b.scaled.absent, meaning(c).is_zero)
+    x, most = meaning(exact_dot(a, b, c)), times(a.format.most, b.format.most)
+    is_held = is_multiple(x.real, a.format.finest + b.format.finest)
+    yield implies(x.is_finite, is_held & (x.size <= times(a.length, most)))
+    elements_fit(a)
+    elements_fit(b)
+    partial_sums(a.side, b.side, a.length, a.length)

@@ -3,6 +3,7 @@
 The solver finds one, and the same function then runs on Python integers and `stdmm.core` itself.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from stdmm.core.formats import (
@@ -15,16 +16,26 @@ from stdmm.core.formats import (
     E5M2,
     E5M2FNUZ,
     E8M0,
+    FORMATS,
     SCALABLE,
     Format,
 )
 from stdmm.core.rounding import convert
 from stdmm.core.scaling import SCALED_FORMATS, ScaledFormat
-from stdmm_proofs.lemmas.definitions import negated, number, same_value, scaled, smaller
-from stdmm_proofs.lemmas.grid import DESTINATIONS, with_more_bits
+from stdmm_proofs.lemmas.bit_values import negated, number, same_value, scaled, smaller
 from stdmm_proofs.mutations import Mutation, window
-from stdmm_proofs.query import Query, witness
+from stdmm_proofs.query import Query, direct
 from stdmm_proofs.symbolic.paths import no
+
+DESTINATIONS = tuple(format for format in FORMATS.values() if format.has_zero)
+
+
+def with_more_bits(format: Format, more: int) -> Format:
+    """A format with the same exponents, and each step cut into 2^more."""
+    ranks = (format.largest_rank + 1 + format.twos_complement) << more
+    return replace(
+        format, precision=format.precision + more, largest_rank=ranks - 1, twos_complement=False
+    )
 
 
 def power_code(exponent: int, format: Format) -> int:
@@ -64,7 +75,7 @@ NEVER_ROUNDS = Mutation(
 )
 
 
-@witness("false-block-order", NEVER_ROUNDS)
+@direct("false-block-order", NEVER_ROUNDS)
 def blocks_exchanged(query: Query) -> Any:
     x, y = (between(query, name, BFLOAT16, -24, -22) for name in "xy")
     c, ones, gap = between(query, "c", BINARY32, 0, 1), [power_code(0, BFLOAT16)] * 17, [0] * 15
@@ -72,7 +83,7 @@ def blocks_exchanged(query: Query) -> Any:
     return dot(query, formats, [x, *gap, y], ones, c) != dot(query, formats, [y, *gap, x], ones, c)
 
 
-@witness(
+@direct(
     "false-factoring",
     Mutation(
         "E goes by the product",
@@ -98,7 +109,7 @@ def three_products(query: Query, left: Format, right: Format) -> tuple[list[Any]
     return cancelling(left, g, x), [h, y, h]
 
 
-@witness("false-33-bits", window(35))
+@direct("false-33-bits", window(35))
 def last_bit_is_used(query: Query) -> Any:
     """A window of one bit fewer cuts the whole of the middle product."""
     core, (a, b) = query.core, three_products(query, E4M3, E4M3)
@@ -108,7 +119,7 @@ def last_bit_is_used(query: Query) -> Any:
     return is_lost & (dot(query, (E4M3, E4M3), a, b) != 0)
 
 
-@witness(
+@direct(
     "false-e5m2-uncut", window(64), [(E5M2, E5M2), (E5M2, E4M3), (E5M2, E2M3), (E5M2FNUZ, E2M1)]
 )
 def differs_from_exact(query: Query, left: Format, right: Format) -> Any:
@@ -116,7 +127,7 @@ def differs_from_exact(query: Query, left: Format, right: Format) -> Any:
     return dot(query, (left, right), a, b) != dot(query, (left, right), a, b, profile="exact")
 
 
-@witness("false-wide-by-value", NEVER_ROUNDS)
+@direct("false-wide-by-value", NEVER_ROUNDS)
 def wider_accumulator(query: Query) -> Any:
     x, c = between(query, "x", BINARY32, -25, -23), between(query, "c", BINARY32, 0, 1)
     ones = {format: [power_code(0, format)] * 2 for format in (BINARY32, BINARY64)}
@@ -129,7 +140,7 @@ def converted(query: Query, code: Any, source: Format, format: Format) -> Any:
     return query.core.rounding.convert(query.core.encoding.decode(code, source), format)
 
 
-@witness(
+@direct(
     "false-one-more-bit",
     Mutation("every mode truncates", "rounding", "below + 1 if away else below", "below"),
     [format for format in DESTINATIONS if format != BINARY64],
@@ -142,7 +153,7 @@ def rounded_twice(query: Query, format: Format) -> Any:
     return core.rounding.convert(odd, format) != converted(query, code, BINARY64, format)
 
 
-@witness(
+@direct(
     "false-symmetric-range",
     Mutation(
         "the range is symmetric", "encoding", "if negative and format.twos_complement:", "if False:"
@@ -161,7 +172,7 @@ def one_more_below(query: Query, format: Format) -> Any:
     return no(same_value(negated(above), below))
 
 
-@witness(
+@direct(
     "false-never-clips",
     Mutation("every scale is doubled", "quantization", "s + 1 if one_more else s", "s + 1"),
     [(element, rule) for rule in ("floor", "even") for element in SCALABLE],
@@ -176,7 +187,7 @@ def clipped(query: Query, element: Format, rule: str) -> Any:
     return smaller(core.encoding.largest(element), scaled(x, -s))
 
 
-@witness(
+@direct(
     "false-plain-causal",
     Mutation(
         "the first value sets the scale",

@@ -1,164 +1,141 @@
-"""The functions of `stdmm.core.values` mean what they say, on integers of any size."""
+"""The functions of `stdmm.core.values` are those of clauses 2 and 8, on integers of any size."""
 
-import itertools
 from typing import Any
 
-from stdmm.core.values import FINITE, INFINITE, NOT_A_NUMBER
-from stdmm_proofs import mutations
-from stdmm_proofs.lemmas.definitions import is_zero, real, signed
-from stdmm_proofs.mutations import Mutation
-from stdmm_proofs.query import NONLINEAR, Query, lemma
-from stdmm_proofs.symbolic.paths import all_of, implies, no, select
-from stdmm_proofs.symbolic.unbounded import power, split_power
+from stdmm_proofs.clauses import values as text
+from stdmm_proofs.clauses.values import Num, finite, two_to
+from stdmm_proofs.lemmas import algebra, exponents
+from stdmm_proofs.lemmas.algebra import scaled_opposite, scaled_twice
+from stdmm_proofs.logic.objects import VALUE, Value, a_value, is_tagged, meaning, size
+from stdmm_proofs.logic.patterns import Such
+from stdmm_proofs.logic.rules import Steps, after_call, by_cases, contract, given, lemma, unfold
+from stdmm_proofs.symbolic.integer import minimum
+from stdmm_proofs.symbolic.paths import all_of, implies, select
+from stdmm_proofs.symbolic.unbounded import Int, exponent, floor, over, scaled
 
-SHIFT_TOO_FAR = Mutation(
-    "one bit too many is dropped",
-    "values",
-    ">> (exponent - x.exponent)",
-    ">> (exponent - x.exponent + 1)",
-)
+PRIMITIVES = "value-primitives"
 
 
-def magnitude(x: Any) -> Any:
-    return power(x.exponent) * x.significand
+def is_finite(x: Any) -> Any:
+    return is_tagged(x, "FINITE")
 
 
-def relate(first: Any, second: Any) -> None:
-    """Tell the solver the ratio of 2^first and 2^second."""
-    split_power(first, second - first)
-    split_power(second, first - second)
+@lemma("exact-addition", about=text.add)
+def sums_commute(x: Num, y: Num) -> Steps:
+    yield (text.add(x, y) == text.add(y, x)) & implies(x.is_zero, text.add(x, y) == y)
+    unfold(text.add)
 
 
-def is_floor(count: Any, unit: Any, size: Any) -> Any:
-    """count = floor(size / 2^unit)."""
-    return (power(unit) * count <= size) & (size < power(unit) * (count + 1))
+@lemma("exact-product", about=text.multiply)
+def products_commute(x: Num, y: Num) -> Steps:
+    product = text.multiply(x, y)
+    by_one = implies(y == text.ONE, product == x) & implies(x == text.ONE, product == y)
+    yield (product == text.multiply(y, x)) & by_one
+    unfold(text.multiply)
 
 
-@lemma("value-primitives", SHIFT_TOO_FAR, logic=NONLINEAR)
-def whole_units(query: Query) -> Any:
-    x, unit = query.finite("x"), query.integer("unit")
-    relate(x.exponent, unit)
-    return is_floor(query.core.values.whole_units(x, unit), unit, magnitude(x))
+@contract(PRIMITIVES, "values.finite")
+def from_units(units: Int, n: Int) -> Steps:
+    yield a_value(finite(scaled(units, n)))
+    scaled_opposite(units, n)
 
 
-@lemma(
-    "value-primitives",
-    Mutation("is_multiple always holds", "values", "dropped == x.sig", "dropped <= x.sig"),
-    logic=NONLINEAR,
-)
-def is_multiple(query: Query) -> Any:
-    x, unit, values = query.finite("x"), query.integer("unit"), query.core.values
-    relate(x.exponent, unit)
-    return values.is_multiple(x, unit) == (
-        power(unit) * values.whole_units(x, unit) == magnitude(x)
-    )
+@contract(PRIMITIVES, "values.is_zero")
+def is_zero(x: Value) -> Steps:
+    yield meaning(x).is_zero
 
 
-@lemma(
-    "value-primitives",
-    Mutation("exceeds holds of equals", "values", "exponent) > whole", "exponent) >= whole"),
-    logic=NONLINEAR,
-)
-def exceeds(query: Query) -> Any:
-    x, y = query.finite("x"), query.finite("y")
-    relate(x.exponent, y.exponent)
-    return query.core.values.exceeds(x, y) == (magnitude(x) > magnitude(y))
+@contract(PRIMITIVES, "values.floor_log2")
+def floor_log2(x: Value) -> Steps:
+    given(is_finite(x), x.significand != 0)
+    yield exponent(size(x))
+    exponents.exponent_of_scaled(x.significand, x.exponent)
 
 
-@lemma(
-    "value-primitives",
-    Mutation("e(x) is one too large", "values", "bit_length() - 1", "bit_length()"),
-    logic=NONLINEAR,
-)
-def floor_log2(query: Query) -> Any:
-    x = query.finite("x")
-    query.assume(x.significand > 0)
-    split_power(x.exponent, x.significand.bit_length())
-    above = power(query.core.values.floor_log2(x) + 1)
-    return (above <= 2 * magnitude(x)) & (magnitude(x) < above)
+@contract(PRIMITIVES, "values.whole_units")
+def whole_units(x: Value, n: Int) -> Steps:
+    given(is_finite(x))
+    yield floor(scaled(size(x), -n))
+    scaled_twice(x.significand, x.exponent, -n)
 
 
-@lemma("exact-product", mutations.PRODUCT_DOUBLED, logic=NONLINEAR)
-def finite_product(query: Query) -> Any:
-    x, y = query.finite("x"), query.finite("y")
-    split_power(x.exponent, y.exponent)
-    product = query.core.values.multiply(x, y)
-    return (
-        (product.kind == FINITE) & (product.significand >= 0) & (real(product) == real(x) * real(y))
-    )
+@contract(PRIMITIVES, "values.is_multiple")
+def is_multiple(x: Value, n: Int) -> Steps:
+    given(is_finite(x))
+    yield text.is_multiple(size(x), n)
+    scaled_twice(x.significand, x.exponent, -n)
+    algebra.doubling_keeps_whole(x.significand, x.exponent - n)
+    algebra.in_units(x.significand, floor(scaled(size(x), -n)), n - x.exponent)
+    by_cases(floor(scaled(floor(scaled(size(x), -n)), n - x.exponent)) - x.significand)
+    by_cases(floor(scaled(size(x), -n)) - x.significand, floor(x.significand) - x.significand)
 
 
-@lemma(
-    "exact-product",
-    Mutation("0 times infinity is infinite", "values", " or is_zero(x) or is_zero(y)", ""),
-    logic=NONLINEAR,
-)
-def special_product(query: Query) -> Any:
-    x, y = query.value("x"), query.value("y")
-    query.assume((x.kind != FINITE) | (y.kind != FINITE))
-    product = query.core.values.multiply(x, y)
-    invalid = (x.kind == NOT_A_NUMBER) | (y.kind == NOT_A_NUMBER) | is_zero(x) | is_zero(y)
-    infinite = (product.kind == INFINITE) & (product.negative == (x.negative != y.negative))
-    return select(invalid, product.kind == NOT_A_NUMBER, infinite)
+@contract(PRIMITIVES, "values.exceeds")
+def exceeds(x: Value, y: Value) -> Steps:
+    given(is_finite(x), is_finite(y))
+    yield size(x) > size(y)
+    n = minimum(x.exponent, y.exponent)
+    algebra.scaled_order(size(x), size(y), -n)
+    for z in x, y:
+        exponents.units_are_a_multiple(z.significand, z.exponent, n)
 
 
-@lemma(
-    "exact-merge",
-    mutations.SUM_SUBTRACTS,
-    itertools.product((True, False), repeat=3),
-    logic=NONLINEAR,
-)
-def finite_sum(query: Query, x_negative: bool, y_negative: bool, x_is_finer: bool) -> Any:
-    x = query.finite("x")._replace(negative=x_negative)
-    y = query.finite("y")._replace(negative=y_negative)
-    fine, coarse = (x, y) if x_is_finer else (y, x)
-    query.assume(fine.exponent <= coarse.exponent)
-    split_power(fine.exponent, coarse.exponent - fine.exponent)
-    total = query.core.values.add(x, y)
-    return all_of(
-        [
-            total.kind == FINITE,
-            total.significand >= 0,
-            total.exponent == fine.exponent,
-            power(fine.exponent) * signed(total) == real(x) + real(y),
-        ]
-    )
+@contract("exact-product", "values.multiply")
+def multiply(x: Value, y: Value) -> Steps:
+    yield a_value(text.multiply(meaning(x), meaning(y)))
+    algebra.whole_product_is_real(x.significand, y.significand)
+    algebra.scaled_product(x.significand, x.exponent, y.significand, y.exponent)
+    algebra.product_size(meaning(x).real, meaning(y).real)
+    unfold(text.multiply)
 
 
-@lemma("exact-merge", mutations.OPPOSITE_INFINITIES, logic=NONLINEAR)
-def special_sum(query: Query) -> Any:
-    x, y = query.value("x"), query.value("y")
-    query.assume((x.kind != FINITE) | (y.kind != FINITE))
-    total = query.core.values.add(x, y)
-    up, down = (
-        ((x.kind == INFINITE) & (x.negative == side))
-        | ((y.kind == INFINITE) & (y.negative == side))
-        for side in (False, True)
-    )
-    invalid = (x.kind == NOT_A_NUMBER) | (y.kind == NOT_A_NUMBER) | (up & down)
-    infinite = (total.kind == INFINITE) & (total.negative == down)
-    return select(invalid, total.kind == NOT_A_NUMBER, infinite)
+@contract("exact-addition", "values.add")
+def add(x: Value, y: Value) -> Steps:
+    yield a_value(text.add(meaning(x), meaning(y)))
+    n, counts = minimum(x.exponent, y.exponent), []
+    for z in x, y:
+        count = scaled(z.significand, z.exponent - n)
+        scaled_twice(z.significand, z.exponent - n, n)
+        scaled_opposite(count, n)
+        counts.append(select(z.negative, -count, count))
+    algebra.scaled_sum(*counts, n)
+    scaled_opposite(counts[0] + counts[1], n)
+    unfold(text.add)
 
 
-@lemma(
-    "quantization-quotient",
-    Mutation("a remainder is ignored", "values", "1 if remainder != 0 else 0", "0"),
-    logic=NONLINEAR,
-)
-def quotient(query: Query) -> Any:
-    """With q = floor(x·2^shift / y), the result is 2q, plus 1 if inexact, and q >= 2^bits."""
-    x, y, bits = query.finite("x"), query.finite("y"), query.integer("bits", 0)
-    query.assume(y.significand > 0)
-    split_power(bits, y.significand.bit_length())
-    result = query.core.values.divide(x, y, bits)
-    numerator = power(x.exponent - y.exponent - result.exponent - 1) * x.significand
-    kept, is_odd = result.significand >> 1, result.significand & 1 == 1
-    return all_of(
-        [
-            result.negative == (x.negative != y.negative),
-            kept * y.significand <= numerator,
-            numerator < (kept + 1) * y.significand,
-            is_odd == no(kept * y.significand == numerator),
-            implies(signed(x) != 0, kept + 1 > power(bits)),
-        ]
-    )
+@contract("quantization-quotient", "values.divide")
+def divide(x: Value, y: Value, bits: Int) -> Steps:
+    given(is_finite(x), is_finite(y), y.significand != 0, bits >= 0)
+    ratio = over(size(x), size(y))
+
+    def stands_in(z: Any) -> Any:
+        return all_of(
+            [
+                is_finite(z) & (z.negative == (x.negative != y.negative)),
+                exponents.are_alike(ratio, size(z), z.exponent + 1),
+                implies(ratio > 0, exponent(ratio) - bits >= z.exponent + 1),
+            ]
+        )
+
+    yield Such(VALUE, stands_in)
+
+    def use_lemmas(z: Any) -> None:
+        top, bottom, unit = x.significand, y.significand, z.exponent + 1
+        shift, length = x.exponent - y.exponent - unit, bottom.bit_length()
+        algebra.scaled_ratio(top, x.exponent, bottom, y.exponent)
+        algebra.scaled_ratio(top, shift, bottom, 0)
+        scaled_twice(over(top, bottom), x.exponent - y.exponent, -unit)
+        scaled_twice(z.significand, z.exponent, -unit)
+        scaled(z.significand, -1)
+        algebra.whole_ratio(floor(scaled(top, shift)), bottom)
+        # The ratio of the significands is at least 2^-length.
+        algebra.ratio_against(top, bottom, two_to(-length))
+        algebra.scaled_is_a_product(bottom, -length)
+        algebra.in_units(bottom, 1, length)
+        exponents.exponent_against(bottom, length)
+        exponents.exponent_against(bottom, 0)
+        by_cases(2 * floor(scaled(size(z), -unit)) - z.significand + 1)
+        exponents.exponent_against(over(top, bottom), -length)
+        exponents.exponent_of_scaled(over(top, bottom), x.exponent - y.exponent)
+
+    after_call("values.divide", use_lemmas)

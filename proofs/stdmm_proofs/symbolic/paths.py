@@ -7,6 +7,7 @@ into one if-then-else term when it returns. So paths add up from call to call, a
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import wraps
+from itertools import count
 from typing import Any
 
 import z3
@@ -15,8 +16,8 @@ import z3
 class Bool:
     """A truth value that depends on the unknowns. One that does not is a Python bool."""
 
-    def __init__(self, term: z3.BoolRef) -> None:
-        self.term = term
+    def __init__(self, term: z3.BoolRef, negates: "Bool | None" = None) -> None:
+        self.term, self.negates = term, negates
 
     def __bool__(self) -> bool:
         return _frames[-1].decide(self)
@@ -49,7 +50,10 @@ def no(truth: Any) -> Any:
     """`not`, without a fork."""
     if isinstance(truth, bool):
         return not truth
-    return Bool(truth.term.arg(0) if z3.is_not(truth.term) else z3.Not(truth.term))
+    if truth.negates is not None:
+        return truth.negates
+    term = truth.term
+    return Bool(z3.BoolRef(z3.Z3_mk_not(term.ctx.ref(), term.ast), term.ctx), truth)
 
 
 def _join(truths: Iterable[Any], deciding: bool, connective: Callable[..., Any]) -> Any:
@@ -59,21 +63,38 @@ def _join(truths: Iterable[Any], deciding: bool, connective: Callable[..., Any])
     terms = [formula(truth) for truth in unknown]
     if not terms:
         return not deciding
-    return Bool(terms[0] if len(terms) == 1 else connective(terms))
+    if len(terms) == 1:
+        return Bool(terms[0])
+    # This is z3.And or z3.Or, without the checks that take most of their time.
+    context, array = terms[0].ctx, (z3.Ast * len(terms))(*(term.ast for term in terms))
+    return Bool(z3.BoolRef(connective(context.ref(), len(terms), array), context))
 
 
 def all_of(truths: Iterable[Any]) -> Any:
     """`all`, without a fork."""
-    return _join(truths, False, z3.And)
+    return _join(truths, False, z3.Z3_mk_and)
 
 
 def any_of(truths: Iterable[Any]) -> Any:
     """`any`, without a fork."""
-    return _join(truths, True, z3.Or)
+    return _join(truths, True, z3.Z3_mk_or)
 
 
 def implies(premise: Any, conclusion: Any) -> Any:
     return no(premise) | conclusion
+
+
+def choose(condition: Bool, yes: Any, otherwise: Any, made: type = z3.BoolRef) -> Any:
+    """z3.If, for two terms of one sort."""
+    chosen = z3.Z3_mk_ite(yes.ctx.ref(), condition.term.ast, yes.ast, otherwise.ast)
+    return made(chosen, yes.ctx)
+
+
+def equal(x: z3.ExprRef, y: z3.ExprRef) -> Any:
+    """Whether two terms of one sort are equal."""
+    if x.ast.value == y.ast.value:
+        return True
+    return Bool(z3.BoolRef(z3.Z3_mk_eq(x.ctx.ref(), x.ast, y.ast), x.ctx))
 
 
 def select(condition: Any, yes: Any, otherwise: Any) -> Any:
@@ -88,8 +109,8 @@ def select(condition: Any, yes: Any, otherwise: Any) -> Any:
     if isinstance(yes, bool) and isinstance(otherwise, bool):
         return condition if yes else no(condition)
     if isinstance(yes, bool | Bool):
-        return Bool(z3.If(condition.term, formula(yes), formula(otherwise)))
-    return _frames[0].integer.select(condition, yes, otherwise)
+        return Bool(choose(condition, formula(yes), formula(otherwise)))
+    return getattr(type(yes), "select", _frames[0].integer.select)(condition, yes, otherwise)
 
 
 class _Fork(BaseException):
@@ -115,8 +136,8 @@ class Frame:
         def fork() -> None:
             raise _Fork(condition)
 
-        if z3.is_not(condition.term):
-            return not self.decide(no(condition))
+        if condition.negates is not None:
+            return not self.decide(condition.negates)
         key = condition.term.get_id()
         if key not in self.decided:
             # Holding the condition keeps the solver from reusing its id.
@@ -130,6 +151,10 @@ class Execution(Frame):
 
     integer: Any = None
     facts: list[z3.BoolRef] = field(default_factory=list)
+    applications: dict[Any, dict[Any, Any]] = field(default_factory=dict)
+    """For each defined function, the arguments and result of each of its uses."""
+    names: Iterator[int] = field(default_factory=count)
+    proof: Any = None
 
     def __enter__(self) -> None:
         _frames.append(self)
@@ -152,9 +177,19 @@ def fault(condition: Any) -> None:
     _frames[-1].faults.append(condition)
 
 
-def know(fact: z3.BoolRef) -> None:
+def current() -> Execution:
+    return _frames[0]
+
+
+def know(fact: Any) -> None:
     """Give the solver a fact that is true on every path."""
-    _frames[0].facts.append(fact)
+    if fact is not True:
+        _frames[0].facts.append(formula(fact))
+
+
+def fresh(stem: str) -> str:
+    """A name that no other unknown has. A repeated run gets the same one."""
+    return _frames[-1].step(lambda: f"{stem}!{next(_frames[0].names)}")
 
 
 def _explore(call: Callable[[], Any], log: list[Any]) -> tuple[Any, Any]:
@@ -177,6 +212,11 @@ def _explore(call: Callable[[], Any], log: list[Any]) -> tuple[Any, Any]:
     return result, select(condition, yes_raises, other_raises)
 
 
+def attempt(call: Callable[[], Any]) -> tuple[Any, Any]:
+    """The merged result of a call that may branch, and the condition under which it raises."""
+    return _frames[-1].step(lambda: _explore(call, []))
+
+
 def is_inside_merged() -> bool:
     return len(_frames) > 1
 
@@ -190,9 +230,7 @@ def merged(function: Callable[..., Any]) -> Callable[..., Any]:
             return function(*arguments, **keywords)
         # A second run would find an iterator used up.
         given = [list(item) if isinstance(item, Iterator) else item for item in arguments]
-        result, raises = _frames[-1].step(
-            lambda: _explore(lambda: function(*given, **keywords), [])
-        )
+        result, raises = attempt(lambda: function(*given, **keywords))
         if raises is True:
             raise ValueError(f"{function.__name__} raises on every path")
         fault(raises)

@@ -1,132 +1,247 @@
-"""An integer of any size, in the solver's own arithmetic.
+"""Integers of any size and real numbers, in the solver's linear arithmetic.
 
-The solver has no powers, so shifts, bit lengths and products of unknowns are uninterpreted
-functions, and it is told true facts about them. What it proves holds of the real operators too.
+Whatever is not linear is a defined function, which a proof knows through lemmas.
 """
 
-from typing import Any
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Annotated, Any
 
 import z3
 
+from stdmm_proofs.symbolic.definitions import Kind, Truths, apply, defined, described, whole_number
 from stdmm_proofs.symbolic.integer import Integer
-from stdmm_proofs.symbolic.paths import Bool, fault, know
+from stdmm_proofs.symbolic.paths import Bool, choose, equal, fault, implies, know, select
 
 
-def apply(name: str, result: z3.SortRef, *terms: Any) -> Any:
-    """An uninterpreted function of these terms."""
-    return z3.Function(name, *(term.sort() for term in terms), result)(*terms)
+class Unbounded(Integer):
+    """Each operator gives Python's result, or records a fault. A divisor has to be positive."""
 
-
-class Opaque(Integer):
-    """Linear arithmetic. Of the other operators, the solver knows only zeros and signs."""
-
-    def __init__(self, term: z3.ArithRef) -> None:
-        self.term = term
+    def __init__(self, term: z3.ArithRef, is_whole: bool = True) -> None:
+        self.term, self.is_whole = term, is_whole
 
     @classmethod
-    def of(cls, x: Any) -> Any:
-        return x if isinstance(x, Opaque) else cls(z3.IntVal(x.__index__()))
+    def of(cls, x: Any) -> "Unbounded":
+        if isinstance(x, Unbounded):
+            return x
+        if isinstance(x, Fraction):
+            return cls(z3.RealVal(str(x)), False)
+        if not isinstance(x, int):
+            raise TypeError(f"{x!r} is not a number")
+        return cls(whole_number(int(x)))
+
+    @property
+    def real(self) -> z3.ArithRef:
+        term = self.term
+        return _made(z3.Z3_mk_int2real(term.ctx.ref(), term.ast)) if self.is_whole else term
+
+    def _pair(self, operand: Any) -> tuple[Any, Any, bool]:
+        other = self.of(operand)
+        if self.is_whole and other.is_whole:
+            return self.term, other.term, True
+        return self.real, other.real, False
+
+    def _combined(self, make: Any, operand: Any) -> "Unbounded":
+        x, y, is_whole = self._pair(operand)
+        return Unbounded(_made(make(x.ctx.ref(), 2, (z3.Ast * 2)(x.ast, y.ast))), is_whole)
 
     @classmethod
     def select(cls, condition: Bool, yes: Any, otherwise: Any) -> Any:
-        x, y = cls.of(yes).term, cls.of(otherwise).term
-        return yes if x.eq(y) else cls(z3.If(condition.term, x, y))
+        x, y, is_whole = cls.of(yes)._pair(otherwise)
+        return yes if equal(x, y) is True else cls(choose(condition, x, y, z3.ArithRef), is_whole)
 
     def __add__(self, other: Any) -> Any:
-        return type(self)(self.term + self.of(other).term)
+        if not isinstance(other, Unbounded | int | Fraction):
+            return NotImplemented
+        return self if _is(other, 0) else self._combined(z3.Z3_mk_add, other)
 
     def __sub__(self, other: Any) -> Any:
-        return type(self)(self.term - self.of(other).term)
+        return self if _is(other, 0) else self._combined(z3.Z3_mk_sub, other)
 
     def __lt__(self, other: Any) -> Any:
-        return Bool(self.term < self.of(other).term)
+        x, y, _ = self._pair(other)
+        return Bool(z3.BoolRef(z3.Z3_mk_lt(x.ctx.ref(), x.ast, y.ast), x.ctx))
 
     def __eq__(self, other: Any) -> Any:
-        return Bool(self.term == self.of(other).term)
+        return other is not None and equal(*self._pair(other)[:2])
 
     def __mul__(self, other: Any) -> Any:
-        x, y = self.term, self.of(other).term
-        if z3.is_int_value(x) or z3.is_int_value(y):
-            return type(self)(x * y)
-        return type(self)(self._times(x, y))
+        if isinstance(other, int | Fraction):
+            return self if _is(other, 1) else self._combined(z3.Z3_mk_mul, other)
+        return whole_product(self, other)
 
-    def _times(self, x: z3.ArithRef, y: z3.ArithRef) -> z3.ArithRef:
-        product = apply("times", z3.IntSort(), x, y)
-        know((product == 0) == z3.Or(x == 0, y == 0))
-        know(z3.Implies(z3.And(x > 0, y > 0), product > 0))
-        return product
-
-    def _shifted(self, name: str, amount: Any) -> z3.ArithRef:
-        fault(amount < 0)
-        result = apply(name, z3.IntSort(), self.term, self.of(amount).term)
-        know(z3.Implies(self.term == 0, result == 0))
-        know(z3.Implies(self.term > 0, result >= 0))
-        return result
+    __rmul__ = __mul__
 
     def __lshift__(self, amount: Any) -> Any:
-        if isinstance(amount, int):
-            return self * (1 << amount)
-        return type(self)(self._shifted("left", amount))
+        return self * (1 << amount) if isinstance(amount, int) else _left_shift(self, amount)
+
+    def __rlshift__(self, x: Any) -> Any:
+        return _left_shift(x, self)
 
     def __rshift__(self, amount: Any) -> Any:
-        if isinstance(amount, int):
-            return type(self)(self.term / (1 << amount))
-        return type(self)(self._shifted("right", amount))
+        return self // (1 << amount) if isinstance(amount, int) else _right_shift(self, amount)
 
-    def __and__(self, mask: int) -> Any:
-        if mask < 0 or mask & (mask + 1):
-            raise TypeError("only a mask of low bits is supported")
-        return type(self)(self.term % (mask + 1))
+    def __rrshift__(self, x: Any) -> Any:
+        return _right_shift(x, self)
 
-    def bit_length(self) -> Any:
-        length = apply("length", z3.IntSort(), self.term)
-        know(z3.If(self.term == 0, length == 0, length > 0))
-        return type(self)(length)
+    def __floordiv__(self, divisor: Any) -> Any:
+        if not isinstance(divisor, int):
+            fault(divisor <= 0)
+            return quotient(self, divisor)
+        if divisor <= 0:
+            raise ZeroDivisionError
+        return self if divisor == 1 else Unbounded(INTEGERS.admit(self).term / divisor)
 
+    def __mod__(self, divisor: Any) -> Any:
+        return self - (self // divisor) * divisor
 
-class Unbounded(Opaque):
-    """Nonlinear arithmetic: the solver knows each operator's definition in terms of `power`."""
-
-    def _times(self, x: z3.ArithRef, y: z3.ArithRef) -> z3.ArithRef:
-        return x * y
-
-    def __lshift__(self, amount: Any) -> Any:
-        result = super().__lshift__(amount)
-        if not isinstance(amount, int):
-            know(z3.Implies(amount.term >= 0, result.term == self.term * power(amount).term))
-        return result
-
-    def __rshift__(self, amount: Any) -> Any:
-        result = super().__rshift__(amount)
-        if not isinstance(amount, int):
-            floor, unit = result.term, power(amount).term
-            is_floor = z3.And(floor * unit <= self.term, self.term < (floor + 1) * unit)
-            know(z3.Implies(amount.term >= 0, is_floor))
-        return result
+    def __rfloordiv__(self, x: Any) -> Any:
+        return self.of(x) // self
 
     def __divmod__(self, divisor: Any) -> tuple[Any, Any]:
-        fault(divisor <= 0)
-        x, y = self.term, self.of(divisor).term
-        quotient, rest = (apply(name, z3.IntSort(), x, y) for name in ("quotient", "rest"))
-        know(z3.Implies(y > 0, z3.And(x == quotient * y + rest, rest >= 0, rest < y)))
-        return Unbounded(quotient), Unbounded(rest)
+        return self // divisor, self % divisor
+
+    def __and__(self, mask: int) -> Any:
+        if mask < 0:
+            raise TypeError("a negative mask is not supported")
+        if mask == 0:
+            return 0
+        lowest = mask & -mask
+        above = (mask + lowest) & ~mask
+        return (self // lowest) % (above // lowest) * lowest + (self & (mask & (mask + lowest)))
+
+    def __or__(self, mask: int) -> Any:
+        return self + mask - (self & mask)
 
     def bit_length(self) -> Any:
-        length = super().bit_length()
-        top, size = power(length).term, abs(self).term
-        know(z3.Implies(size > 0, z3.And(top <= 2 * size, size < top)))
-        return length
+        return select(self == 0, 0, exponent(abs(self)) + 1)
 
 
-def power(exponent: Any) -> Any:
-    """The real number 2^exponent."""
-    if isinstance(exponent, int):
-        return Unbounded(z3.Q(1 << max(exponent, 0), 1 << max(-exponent, 0)))
-    result = apply("power", z3.RealSort(), z3.simplify(exponent.term))
-    know(z3.And(result > 0, z3.Implies(exponent.term == 0, result == 1)))
-    return Unbounded(result)
+def _made(ast: Any) -> z3.ArithRef:
+    return z3.ArithRef(ast, z3.main_ctx())
 
 
-def split_power(first: Any, second: Any) -> None:
-    """Tell the solver that 2^(first + second) = 2^first · 2^second."""
-    know(power(first + second).term == power(first).term * power(second).term)
+def _is(x: Any, constant: int) -> bool:
+    return isinstance(x, int) and x == constant
+
+
+def _left_shift(x: Any, amount: Any) -> Any:
+    fault(INTEGERS.admit(amount) < 0)
+    exact = scaled(INTEGERS.admit(x), amount)
+    know(implies(amount >= 0, floor(exact) == exact))
+    return floor(exact)
+
+
+def _right_shift(x: Any, amount: Any) -> Any:
+    fault(INTEGERS.admit(amount) < 0)
+    return floor(scaled(INTEGERS.admit(x), -amount))
+
+
+class Numbers(Kind):
+    """Integers or reals. A Python number stays one, so that it is computed with at once."""
+
+    def __init__(self, is_whole: bool) -> None:
+        self.is_whole, self.sort = is_whole, z3.IntSort() if is_whole else z3.RealSort()
+
+    def draw(self, name: str, *indices: Any) -> Any:
+        return Unbounded(apply(name, self.sort, indices, z3.ArithRef), self.is_whole)
+
+    def admit(self, x: Any) -> Any:
+        is_whole = isinstance(x, int) or Unbounded.of(x).is_whole
+        if self.is_whole and not is_whole:
+            raise TypeError(f"{x!r} is not an integer")
+        return x
+
+    def leaves(self, x: Any) -> Iterator[Any]:
+        yield Unbounded.of(x).term if self.is_whole else Unbounded.of(x).real
+
+
+INTEGERS, REALS, TRUTHS = Numbers(True), Numbers(False), Truths()
+Int = Annotated[Any, INTEGERS]
+Real = Annotated[Any, REALS]
+Truth = Annotated[Any, TRUTHS]
+
+
+def _product(x: Any, y: Any) -> Unbounded:
+    return Unbounded.of(x)._combined(z3.Z3_mk_mul, y)
+
+
+def _is_constant(x: Any) -> bool:
+    return isinstance(x, int | Fraction)
+
+
+def _known(application: Any, value: Any) -> Any:
+    """Tell the solver the value, so that it follows wherever the arguments turn out the same."""
+    know(application == value)
+    return value
+
+
+@described
+def power(result: Real, n: Int) -> Any:
+    """2^n. The rest of its meaning is `powers_multiply`."""
+    return (result > 0) & implies(n == 0, result == 1) & implies(n == 1, result == 2)
+
+
+def powers_multiply(m: Any, n: Any) -> None:
+    """Tell the solver that 2^(m + n) = 2^m · 2^n."""
+    know(power(m + n) == _product(power(m), power(n)))
+
+
+@defined
+def scaled_by(r: Real, n: Int) -> Real:
+    return _product(r, power(n))
+
+
+def scaled(r: Any, n: Any) -> Any:
+    """r · 2^n."""
+    return _known(scaled_by(r, n), r * Fraction(2) ** n) if _is_constant(n) else scaled_by(r, n)
+
+
+@described
+def floor_of(result: Int, r: Real) -> Any:
+    return (result <= r) & (r < result + 1)
+
+
+def floor(r: Any) -> Any:
+    return r // 1 if _is_constant(r) else floor_of(r)
+
+
+@described
+def exponent_of(result: Int, r: Real) -> Any:
+    return implies(r > 0, (scaled(1, result) <= r) & (r < scaled(1, result + 1)))
+
+
+def exponent(r: Any) -> Any:
+    """floor(log2 r), for r > 0."""
+    if not (_is_constant(r) and r > 0):
+        return exponent_of(r)
+    n = r.numerator.bit_length() - r.denominator.bit_length()
+    return _known(exponent_of(r), n if r >= Fraction(2) ** n else n - 1)
+
+
+@defined
+def whole_product(i: Int, j: Int) -> Int:
+    return _product(i, j)
+
+
+@described
+def quotient(result: Int, i: Int, j: Int) -> Any:
+    """floor(i / j), for j > 0."""
+    return implies(j > 0, (result * j <= i) & (i < result * j + j))
+
+
+@defined
+def real_product(x: Real, y: Real) -> Real:
+    return _product(x, y)
+
+
+def times(x: Any, y: Any) -> Any:
+    """x · y."""
+    is_linear = _is_constant(x) or _is_constant(y)
+    return _known(real_product(x, y), x * y) if is_linear else real_product(x, y)
+
+
+@described
+def over(result: Real, x: Real, y: Real) -> Any:
+    """x / y, for y > 0."""
+    return implies(y > 0, times(result, y) == x)

@@ -4,20 +4,11 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-import sympy
 
 from stdmm.core.encoding import decode
 from stdmm.core.formats import BFLOAT16, BINARY16, BINARY32, E2M1, E4M3, E5M2, INT8
-from stdmm_proofs import bounds
-from stdmm_proofs.bounds import C, P, eta, n, u
 from stdmm_proofs.tightness import error_over_bound, near_worst_cases
 from stdmm_proofs.widths import accumulator_width
-
-
-def test_the_closed_form_solves_its_recurrence():
-    now = bounds.accumulation_bound()
-    assert now.subs(n, 0) == 0
-    assert sympy.simplify(now.subs(n, n + 1) - now - (u * (C + P + now) + eta)) == 0
 
 
 def test_near_worst_cases_come_within_two_percent_of_the_bounds():
@@ -49,5 +40,5 @@ def test_random_inputs_stay_within_the_bounds(profile, format):
 def test_a_width_holds_the_largest_sum_and_one_bit_fewer_does_not(format, dtype, length):
     limits = ml_dtypes.finfo(dtype)
     units = length * 128 * Fraction(float(limits.max)) / Fraction(float(limits.smallest_subnormal))
-    width = accumulator_width(format, INT8, length)
+    width = accumulator_width(format.name, INT8.name, length)
     assert 2 ** (width - 2) <= units < 2 ** (width - 1)

@@ -1,0 +1,1 @@
+"""The rules of proof: using a lemma, induction, loops, and calls of a proved function."""
