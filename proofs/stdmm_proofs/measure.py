@@ -8,7 +8,7 @@ import json
 import sys
 import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import astuple
 from functools import cache
 from pathlib import Path
@@ -137,9 +137,8 @@ def _options() -> tuple[argparse.ArgumentParser, argparse.Namespace]:
 def main() -> int:
     parser, options = _options()
     count = len(mutants.every()) if options.sample is None else max(options.sample, 0)
-    drawn = {mutant.id for mutant in mutants.sample(count, options.seed)}
     names = options.names or [""]
-    chosen = [x for x in mutants.every() if x.id in drawn and any(n in x.id for n in names)]
+    chosen = [x for x in mutants.sample(count, options.seed) if any(n in x.id for n in names)]
     if not chosen or not 1 <= options.jobs <= 60:
         parser.error("choose at least one mutant, such as blocked.cut, and from 1 to 60 jobs")
     try:
@@ -154,7 +153,8 @@ def main() -> int:
         parser.error(f"the core itself raises {raised!r}: run the tests")
     _reach()
     with ProcessPoolExecutor(options.jobs, initializer=_limit_solver) as pool:
-        for line in pool.map(_line, [x for x in chosen if x.id not in lines], chunksize=4):
+        for done in as_completed([pool.submit(_line, x) for x in chosen if x.id not in lines]):
+            line = done.result()
             lines[line["id"]] = line
             if options.record:
                 with options.record.open("a", encoding="utf-8") as record:

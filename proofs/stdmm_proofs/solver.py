@@ -2,6 +2,7 @@
 
 import threading
 import time
+from functools import cache
 from itertools import count
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ def script(formulas: list[z3.BoolRef], logic: str) -> str:
 
 
 def solve(text: str, logic: str) -> Answer:
-    """Solve the very text that is exported. A new context keeps earlier questions out of it."""
+    """Solve the very text that is exported."""
     deadline = time.process_time() + CPU_SECONDS
     # A search among integers ends soon or wanders for ever, so it is restarted with a new seed.
     for attempt in count():
@@ -37,8 +38,14 @@ def solve(text: str, logic: str) -> Answer:
     return answer
 
 
+@cache
+def _shared_context() -> z3.Context:
+    return z3.Context()
+
+
 def _attempt(text: str, logic: str, attempt: int, deadline: float) -> Answer:
-    context = z3.Context()
+    # To make a context takes longer than most of the small queries do.
+    context = _shared_context() if logic == "ALL" else z3.Context()
     solver, finished = _solver(logic, context, attempt), threading.Event()
     solver.from_string(text)
 

@@ -6,7 +6,8 @@ import importlib
 _IN_ORDER = (
     *("algebra", "exponents", "values", "sums", "codes", "encoding", "grid", "rounding"),
     *("rounding_laws", "scales", "exact", "blocked", "operation", "quantization", "causal"),
-    *("runs", "monotonic", "changes", "blocked_laws", "errors", "packing", "ieee", "false"),
+    *("runs", "monotonic", "changes", "blocked_laws", "block_errors", "errors"),
+    *("packing", "ieee", "false"),
 )
 for _name in _IN_ORDER:
     importlib.import_module(f"{__name__}.{_name}")

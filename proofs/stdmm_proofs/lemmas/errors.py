@@ -1,161 +1,34 @@
-"""The forward and backward error of `blocked`, for every K."""
+"""The forward and backward error of `blocked`, for every K and split."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Any
 
 from stdmm_proofs.clauses import product as text
-from stdmm_proofs.clauses.formats import BINARY32, BINARY64
 from stdmm_proofs.clauses.product import (
-    WINDOW,
     Side,
-    block_sum,
     chain,
-    products,
-    scaled_run,
-    scales,
     terms,
-    window,
 )
-from stdmm_proofs.clauses.rounding import RNE, rounded
-from stdmm_proofs.clauses.table import TWO
-from stdmm_proofs.clauses.values import Num, Nums, add, multiply, piece_count, total
-from stdmm_proofs.lemmas import algebra, exact, rounding_laws, runs, sums
+from stdmm_proofs.clauses.values import ZERO, Num, Nums, add, piece, piece_count, total
+from stdmm_proofs.lemmas import algebra, exact, sums
 from stdmm_proofs.lemmas.algebra import product_of_product, product_of_sum, product_order
-from stdmm_proofs.lemmas.blocked import blocked_dot
+from stdmm_proofs.lemmas.block_errors import (
+    THEOREM,
+    Each,
+    block_is_close,
+    in_parts,
+    in_use,
+    step_is_close,
+)
+from stdmm_proofs.lemmas.blocked import blocked_dot, place_segment
 from stdmm_proofs.lemmas.rounding_laws import absolute, relative
-from stdmm_proofs.lemmas.scales import scales_are_shared, scales_factor_out, share_scales
 from stdmm_proofs.lemmas.sums import mass
-from stdmm_proofs.logic.objects import Value, meaning
+from stdmm_proofs.logic.objects import Split, Value, meaning
 from stdmm_proofs.logic.operands import Operand
 from stdmm_proofs.logic.rules import Steps, given, induction, lemma, unfold
-from stdmm_proofs.symbolic.choices import OneOf
 from stdmm_proofs.symbolic.definitions import fold
 from stdmm_proofs.symbolic.integer import maximum, minimum
-from stdmm_proofs.symbolic.paths import implies, no, select
+from stdmm_proofs.symbolic.paths import implies, select
 from stdmm_proofs.symbolic.unbounded import Int, Real, over, times
-
-THEOREM = "blocked-forward-error"
-
-
-class Arithmetic(NamedTuple):
-    """A block length with its accumulator's format."""
-
-    name: str
-    length: int
-    format: Any
-
-    @property
-    def cut(self) -> Any:
-        return (self.length - 1) * TWO**-WINDOW
-
-
-_NARROW = [Arithmetic(f"blocks-of-{n}", n, BINARY32) for n in (8, 16, 32)]
-Each = Annotated[Any, OneOf(*_NARROW, *(Arithmetic(f.name, 1, f) for f in (BINARY32, BINARY64)))]
-
-
-def in_use(way: Any, a: Any, b: Any, length: Any) -> None:
-    given(text.block_length(a.format, b.format) == way.length)
-    given(text.accumulator_format(a.format, b.format) == way.format)
-    given(exact.holds_its_format(a, length), exact.holds_its_format(b, length))
-
-
-def is_close(way: Any, found: Any, each: Any, start: Any, stop: Any) -> Any:
-    true, most = total(each, start, stop), mass(each, start, stop)
-    is_near = (abs(found.real - true.real) <= most * way.cut) & (found.size <= most)
-    return implies(found.is_finite, true.is_finite & is_near)
-
-
-@lemma(THEOREM)
-def finite_product(x: Num, y: Num) -> Steps:
-    product = multiply(x, y)
-    is_real = product.real == times(x.real, y.real)
-    yield select(x.is_finite & y.is_finite, product.is_finite & is_real, no(product.is_finite))
-    unfold(multiply)
-
-
-@lemma(THEOREM)
-def short_total(each: Nums) -> Steps:
-    yield (total(each, 0, 1) == each[0]) & (total(each, 0, 2) == add(each[0], each[1]))
-    unfold(total, total)
-
-
-@lemma(THEOREM, each="way")
-def step_is_close(way: Each, y: Num) -> Steps:
-    x, most = (
-        rounded(y, way.format, RNE, False),
-        y.size * relative(way.format) + absolute(way.format),
-    )
-    yield implies(x.is_finite, y.is_finite & (abs(x.real - y.real) <= most))
-    rounding_laws.grid_error(y.real, way.format, RNE)
-    unfold(rounded)
-
-
-@lemma(THEOREM)
-def scaled_mass(a: Side, b: Side, start: Int, stop: Int) -> Steps:
-    each, scale = products(a.elements, b.elements), scales(a, b, start)
-    given((start == stop) | share_scales(a, b, start, stop - 1), start <= stop)
-    given(scale.is_finite, total(each, start, stop).is_finite)
-    yield mass(terms(a, b), start, stop) == times(mass(each, start, stop), scale.size)
-    induction()
-    scales_are_shared(a, b, start, stop - 1)
-    algebra.product_size(each[stop - 1].real, scale.real)
-    product_of_sum(mass(each, start, stop - 1), each[stop - 1].size, scale.size)
-    finite_product(each[stop - 1], scale)
-    unfold(mass, total, add)
-
-
-@lemma(THEOREM, each="way")
-def run_is_close(way: Each, a: Side, b: Side, length: Int, start: Int, stop: Int) -> Steps:
-    in_use(way, a, b, length)
-    given(start >= 0, start < stop, stop <= length, stop - start <= way.length)
-    given(share_scales(a, b, start, stop - 1))
-    yield is_close(way, scaled_run(a, b, start, stop), terms(a, b), start, stop)
-    if way.length == 1:
-        unfold(scaled_run, total, total, mass, mass)
-        return
-    x, y, scale = a.elements, b.elements, scales(a, b, start)
-    found, true = text.run_sum(x, y, start, stop), total(products(x, y), start, stop)
-    most, top = mass(products(x, y), start, stop), window(x, y, start, stop)
-    runs.run_error(a, b, length, start, stop)
-    sums.total_of_finite(products(x, y), start, stop)
-    algebra.scaled_order(stop - start - 1, way.length - 1, top - WINDOW)
-    algebra.scaled_is_a_product(way.length - 1, top - WINDOW)
-    algebra.scaled_twice(1, top, -WINDOW)
-    scales_factor_out(a, b, start, stop)
-    scaled_mass(a, b, start, stop)
-    for r, bound in (found.real - true.real, times(way.cut, most)), (found.real, most):
-        algebra.product_size(r, scale.real)
-        product_order(abs(r), bound, scale.size)
-    product_of_product(way.cut, most, scale.size)
-    product_of_sum(true.real, found.real - true.real, scale.real)
-    finite_product(found, scale)
-    finite_product(true, scale)
-    unfold(scaled_run)
-
-
-def in_parts(each: Any, start: Any, middle: Any, stop: Any) -> None:
-    sums.total_in_parts(each, start, middle, stop)
-    sums.mass_in_parts(each, start, middle, stop)
-    sums.total_of_finite(each, start, middle)
-    sums.total_of_finite(each, middle, stop)
-
-
-@lemma(THEOREM, each="way")
-def block_is_close(way: Each, a: Side, b: Side, length: Int, start: Int, stop: Int) -> Steps:
-    in_use(way, a, b, length)
-    given(
-        start >= 0,
-        start < stop,
-        stop <= length,
-        stop - start <= way.length,
-        start % way.length == 0,
-    )
-    yield is_close(way, block_sum(a, b, start, stop), terms(a, b), start, stop)
-    middle = minimum(start + text.run_length(a, b), stop)
-    run_is_close(way, a, b, length, start, middle)
-    run_is_close(way, a, b, length, middle, stop)
-    in_parts(terms(a, b), start, middle, stop)
-    short_total(text.runs(a, b, start, stop))
-    unfold(block_sum, add)
 
 
 @fold(lambda *_: 1)
@@ -164,59 +37,140 @@ def growth(before: Real, way: Each, start: Int, k: Int) -> Real:
     return before * (1 + relative(way.format))
 
 
-def error_bound(way: Any, count: Any, c: Any, most: Any) -> Any:
-    """After `count` blocks, where the terms' magnitudes add up to `most`."""
-    reach = c.size + most + absolute(way.format) / relative(way.format)
+def underflow(way: Any) -> Any:
+    """η / u."""
+    return absolute(way.format) / relative(way.format)
+
+
+def error_bound(way: Any, count: Any, c: Any, most: Any, segments: Any = 1) -> Any:
+    """For segments of up to `count` blocks, where the terms' magnitudes add up to `most`."""
+    reach = c.size + most + segments * underflow(way)
     return times(growth(way, 0, count), reach) - reach + most * way.cut
 
 
+def is_near(x: Any, c: Any, true: Any, bound: Any) -> Any:
+    is_within = c.is_finite & true.is_finite & (abs(x.real - c.real - true.real) <= bound)
+    return implies(x.is_finite, is_within)
+
+
+@lemma(THEOREM)
+def no_terms(each: Nums, start: Int) -> Steps:
+    yield total(each, start, start).is_zero & (mass(each, start, start) == 0)
+    unfold(total, mass)
+
+
+@lemma(THEOREM)
+def one_more(each: Nums, stop: Int) -> Steps:
+    given(stop > 0)
+    yield total(each, 0, stop) == add(total(each, 0, stop - 1), each[stop - 1])
+    unfold(total)
+
+
 @lemma(THEOREM, each="way")
-def chain_is_close(way: Each, a: Side, b: Side, length: Int, c: Num, stop: Int) -> Steps:
-    in_use(way, a, b, length)
-    given(stop >= 0, (stop - 1) * way.length < length, length >= 0)
-    each, sums_of_blocks, end = (
-        terms(a, b),
-        text.blocks(a, b, 0, length),
-        minimum(stop * way.length, length),
-    )
-    x, true, most = (
-        chain(sums_of_blocks, c, way.format, 0, stop),
-        total(each, 0, end),
-        mass(each, 0, end),
-    )
-    g, floor = growth(way, 0, stop), absolute(way.format) / relative(way.format)
-    is_near = abs(x.real - c.real - true.real) <= error_bound(way, stop, c, most)
-    is_small = x.size + floor <= times(g, c.size + most + floor)
-    yield (g >= 1) & implies(x.is_finite, c.is_finite & true.is_finite & is_near & is_small)
+def growth_grows(way: Each, n: Int, stop: Int) -> Steps:
+    g = growth(way, 0, stop)
+    yield (g >= 1) & implies((n >= 0) & (n <= stop), growth(way, 0, n) <= g)
     induction("stop", None)
-    middle, before = (stop - 1) * way.length, growth(way, 0, stop - 1)
+    unfold(growth)
+
+
+@lemma(THEOREM, each="way")
+def chain_is_close(
+    way: Each, a: Side, b: Side, length: Int, c: Num, first: Int, last: Int, stop: Int
+) -> Steps:
+    in_use(way, a, b, length)
+    given(first >= 0, first % way.length == 0, first <= last, last <= length)
+    middle = first + (stop - 1) * way.length
+    given(stop >= 0, middle < last)
+    each, added, end = (
+        terms(a, b),
+        text.blocks(a, b, first, last),
+        minimum(middle + way.length, last),
+    )
+    x, most = chain(added, c, way.format, 0, stop), mass(each, first, end)
+    reach, before = c.size + most + underflow(way), growth(way, 0, stop - 1)
+    is_small = implies(x.is_finite, x.size + underflow(way) <= times(growth(way, 0, stop), reach))
+    yield is_small & is_near(x, c, total(each, first, end), error_bound(way, stop, c, most))
+    induction("stop", None)
+    growth_grows(way, 0, stop - 1)
     block_is_close(way, a, b, length, middle, end)
-    in_parts(each, 0, middle, end)
-    y = add(chain(sums_of_blocks, c, way.format, 0, stop - 1), sums_of_blocks[stop - 1])
-    step_is_close(way, y)
-    product_of_sum(c.size + mass(each, 0, middle) + floor, mass(each, middle, end), before)
+    in_parts(each, first, middle, end)
+    step_is_close(way, add(chain(added, c, way.format, 0, stop - 1), added[stop - 1]))
+    product_of_sum(
+        c.size + mass(each, first, middle) + underflow(way), mass(each, middle, end), before
+    )
     product_order(1, before, mass(each, middle, end))
-    product_of_product(1 + relative(way.format), before, c.size + most + floor)
-    unfold(chain, growth, total, mass, add)
+    product_of_product(1 + relative(way.format), before, reach)
+    no_terms(each, first)
+    unfold(chain, growth, add)
 
 
-def bounded(way: Any, a: Any, b: Any, c: Any) -> tuple[Any, Any, Any, Any]:
-    """The core's x, which is given to be finite, the true value, the count of blocks, and P."""
+@lemma(THEOREM, each="way")
+def segment_is_close(
+    way: Each, a: Side, b: Side, length: Int, c: Num, first: Int, last: Int, count: Int
+) -> Steps:
+    in_use(way, a, b, length)
+    own, most = piece_count(first, last, way.length), mass(terms(a, b), first, last)
+    given(first >= 0, first % 32 == 0, first <= last, last <= length, own <= count)
+    x, true = text.segment(a, b, first, last, c), total(terms(a, b), first, last)
+    yield is_near(x, c, true, error_bound(way, count, c, most))
+    chain_is_close(way, a, b, length, c, first, last, own)
+    growth_grows(way, own, count)
+    sums.total_of_finite(terms(a, b), first, last)
+    product_order(growth(way, 0, own), growth(way, 0, count), c.size + most + underflow(way))
+    unfold(text.segment)
+
+
+@lemma(THEOREM, each="way")
+def segments_are_close(
+    way: Each, a: Side, b: Side, length: Int, c: Num, split: Split, count: Int, stop: Int
+) -> Steps:
+    in_use(way, a, b, length)
+    given(split > 0, length > 0, minimum(split, length) <= count * way.length)
+    given(stop >= 0, stop <= text.segment_count(length, split))
+    each, end, added = terms(a, b), minimum(stop * split, length), select(stop > 0, c, ZERO)
+    x = total(text.segments(a, b, length, c, split), 0, stop)
+    yield is_near(
+        x, added, total(each, 0, end), error_bound(way, count, added, mass(each, 0, end), stop)
+    )
+    induction("stop", None)
+    j = stop - 1
+    (first, last), own = piece(0, length, split, j), select(j == 0, c, ZERO)
+    place_segment(length, split, j)
+    algebra.next_multiple(j, split)
+    segment_is_close(way, a, b, length, own, first, last, count)
+    in_parts(each, 0, first, last)
+    so_far = select(j > 0, c, ZERO).size + mass(each, 0, first) + j * underflow(way)
+    product_of_sum(
+        so_far, own.size + mass(each, first, last) + underflow(way), growth(way, 0, count)
+    )
+    no_terms(each, 0)
+    no_terms(text.segments(a, b, length, c, split), 0)
+    one_more(text.segments(a, b, length, c, split), stop)
+    unfold(add)
+
+
+def measured(way: Any, a: Any, b: Any, c: Any, split: Any) -> tuple[Any, ...]:
+    """The core's x, the true value, P, the most blocks in a segment, and the count of segments."""
     given(a.length == b.length, text.block_length(a.format, b.format) == way.length)
     given(text.accumulator_format(a.format, b.format) == way.format)
-    x, true = meaning(blocked_dot(a, b, c, 0)), text.exact(a.side, b.side, a.length, meaning(c))
-    return x, true, piece_count(0, a.length, way.length), mass(terms(a.side, b.side), 0, a.length)
+    x, true = meaning(blocked_dot(a, b, c, split)), text.exact(a.side, b.side, a.length, meaning(c))
+    is_split, most = (split > 0) & (a.length > 0), mass(terms(a.side, b.side), 0, a.length)
+    count = piece_count(0, select(is_split, minimum(split, a.length), a.length), way.length)
+    return x, true, most, count, select(is_split, text.segment_count(a.length, split), 1)
 
 
 @lemma(THEOREM, each="way")
-def forward_error(way: Each, a: Operand, b: Operand, c: Value) -> Steps:
-    x, true, count, most = bounded(way, a, b, c)
-    is_near = abs(x.real - true.real) <= error_bound(way, count, meaning(c), most)
-    yield implies(x.is_finite, true.is_finite & is_near) & (growth(way, 0, count) >= 1)
+def forward_error(way: Each, a: Operand, b: Operand, c: Value, split: Split) -> Steps:
+    x, true, most, count, segments = measured(way, a, b, c, split)
+    yield is_near(x, ZERO, true, error_bound(way, count, meaning(c), most, segments))
     exact.elements_fit(a)
     exact.elements_fit(b)
-    chain_is_close(way, a.side, b.side, a.length, meaning(c), count)
-    unfold(text.blocked, text.segment, add)
+    segment_is_close(way, a.side, b.side, a.length, meaning(c), 0, a.length, count)
+    segments_are_close(way, a.side, b.side, a.length, meaning(c), split, count, segments)
+    for j in 0, segments:
+        place_segment(a.length, split, j)
+    unfold(text.blocked, add)
 
 
 def perturb(r: Any, theta: Any) -> Any:
@@ -239,22 +193,36 @@ def perturbations_add_up(terms: Nums, theta: Real, start: Int, stop: Int) -> Ste
     unfold(perturbed, total, mass, add)
 
 
-@lemma("blocked-backward-error", each="way")
-def backward_error(way: Each, a: Operand, b: Operand, c: Value) -> Steps:
-    x, true, count, most = bounded(way, a, b, c)
-    g, each, size = growth(way, 0, count), terms(a.side, b.side), meaning(c).size + most
-    gamma, error = g - 1 + way.cut, x.real - true.real
-    theta = select(size > 0, maximum(minimum(over(error, size), gamma), -gamma), 0)
-    rest = x.real - perturb(meaning(c).real, theta) - perturbed(each, theta, 0, a.length)
-    floor = absolute(way.format) / relative(way.format)
-    yield implies(x.is_finite, (abs(theta) <= gamma) & (abs(rest) <= (g - 1) * floor))
-    forward_error(way, a, b, c)
-    perturbations_add_up(each, theta, 0, a.length)
-    sums.total_of_finite(each, 0, a.length)
-    product_of_sum(meaning(c).size, most, theta)
-    product_of_sum(size, floor, g)
-    product_of_sum(g, way.cut - 1, size)
+@lemma("blocked-backward-error")
+def share_out(error: Real, size: Real, gamma: Real, rest: Real) -> Steps:
+    given(size >= 0, gamma >= 0, rest >= 0, abs(error) <= times(gamma, size) + rest)
+    theta = shared(error, size, gamma)
+    yield (abs(theta) <= gamma) & (abs(error - times(size, theta)) <= rest)
     product_of_sum(gamma, -gamma, size)
     for bound in gamma, -gamma, theta:
         algebra.ratio_against(error, size, bound)
+
+
+def shared(error: Any, size: Any, gamma: Any) -> Any:
+    """θ: the error's share of the size, up to γ."""
+    return select(size > 0, maximum(minimum(over(error, size), gamma), -gamma), 0)
+
+
+@lemma("blocked-backward-error", each="way")
+def backward_error(way: Each, a: Operand, b: Operand, c: Value, split: Split) -> Steps:
+    x, true, most, count, segments = measured(way, a, b, c, split)
+    g, each, size = growth(way, 0, count), terms(a.side, b.side), meaning(c).size + most
+    gamma, error, tiny = g - 1 + way.cut, x.real - true.real, segments * underflow(way)
+    theta, allowed = shared(error, size, gamma), times(g, tiny) - tiny
+    rest = x.real - perturb(meaning(c).real, theta) - perturbed(each, theta, 0, a.length)
+    yield implies(x.is_finite, (abs(theta) <= gamma) & (abs(rest) <= allowed))
+    forward_error(way, a, b, c, split)
+    growth_grows(way, 0, count)
+    share_out(error, size, gamma, allowed)
+    perturbations_add_up(each, theta, 0, a.length)
+    sums.total_of_finite(each, 0, a.length)
+    product_of_sum(meaning(c).size, most, theta)
+    product_of_sum(size, tiny, g)
+    product_of_sum(g, way.cut - 1, size)
+    product_order(1, g, tiny)
     unfold(add)
