@@ -110,7 +110,11 @@ def _limit_solver() -> None:
 
 
 def _line(mutant: Mutant) -> dict[str, Any]:
-    started, (verdict, by) = time.process_time(), judge(mutant)
+    started = time.process_time()
+    try:
+        verdict, by = judge(mutant)
+    except Exception as error:  # One mutant that breaks the measuring must not end the run.
+        verdict, by = UNDECIDED, repr(error)
     found = {"id": mutant.id, "verdict": verdict, "by": by, "cpu": time.process_time() - started}
     return {"version": VERSION, "core": core_digest()} | found
 

@@ -42,7 +42,7 @@ def _quantization(core: Any) -> None:
 def raised_by(core: Any, only_import: bool = False) -> Exception | None:
     """What this copy of the core raises, on being imported or on one of the requests."""
     try:
-        _ = core.causal
+        _ = core.causal, [format.sign_mask for format in core.formats.FORMATS.values()]
         for probe in () if only_import else (_rounding, _products, _quantization):
             probe(core)
     except Exception as error:  # A mutant can raise anything.

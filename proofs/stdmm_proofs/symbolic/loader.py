@@ -56,7 +56,8 @@ class Core:
 
     def original(self, name: str) -> Callable[..., Any]:
         """The function `module.function` itself, neither merged nor replaced."""
-        getattr(self, name.partition(".")[0])
+        if name not in self._functions:
+            getattr(self, name.partition(".")[0])
         return self._functions[name]
 
     def run(self, name: str, *given: Any, **named: Any) -> Any:
