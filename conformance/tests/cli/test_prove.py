@@ -17,7 +17,7 @@ def test_prove_reports_each_chosen_theorem(cli, jobs):
     assert headings == [["exact-product", "proved"], ["false-33-bits", "witnessed"]]
     assert "requirements: SPC-PRODUCT" in run.out
     assert "scope: values of any size" in run.out
-    assert "2 of 2 theorems hold: 11 cases and 3 controls" in run.out
+    assert "2 of 2 theorems hold: 12 cases and 3 controls" in run.out
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_a_stale_or_unnoticed_control_is_not_a_pass(cli, monkeypatch, change, st
 def test_exported_queries_have_the_status_that_they_state(cli, tmp_path):
     assert cli("prove", "exact-product", "--jobs", 1, "--export", tmp_path / "new").status == 0
     paths = sorted((tmp_path / "new").iterdir())
-    assert len(paths) == 12
+    assert len(paths) == 13
     for path in paths:
         reader, expected = z3.Solver(), "sat" if "control" in path.name else "unsat"
         reader.from_file(str(path))

@@ -32,7 +32,10 @@ class Listing:
 def matches(pattern: Any, actual: Any) -> Any:
     """Whether it matches. This is for a goal: a sequence is compared at one unknown index."""
     if isinstance(pattern, Such):
-        x = pattern.kind.from_core(actual)
+        try:
+            x = pattern.kind.from_core(actual)
+        except TypeError:  # It is not of this kind at all.
+            return False
         return pattern.kind.holds(x) & pattern.is_so(x)
     if isinstance(pattern, Listing):
         if isinstance(actual, list | tuple) and not actual:

@@ -17,7 +17,7 @@ MODULES = (
 )
 # These look a format up by its name, or serve the informative annex on P3109.
 LEFT_ALONE = {
-    "formats": ("Format.__reduce__", "p3109", "format_named"),
+    "formats": ("Format.__reduce__", "p3109", "format_named", "_ALIASES", "_BY_NAME"),
     "scaling": ("ScaledFormat.name", "_is_standard", "scaled_format_named"),
 }
 _NOT_RUN = ("annotation", "returns", "decorator_list", "exc")

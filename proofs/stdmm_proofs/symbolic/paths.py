@@ -29,7 +29,7 @@ class Bool:
         return any_of([self, other])
 
     def __eq__(self, other: Any) -> Any:
-        return select(self, other, no(other))
+        return not isinstance(other, str) and select(self, other, no(other))
 
     def __ne__(self, other: Any) -> Any:
         return no(self == other)

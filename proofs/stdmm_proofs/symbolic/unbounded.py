@@ -103,7 +103,7 @@ class Unbounded(Integer):
 
     def __and__(self, mask: int) -> Any:
         if mask < 0:
-            raise TypeError("a negative mask is not supported")
+            return self - (self & ~mask)
         if mask == 0:
             return 0
         lowest = mask & -mask
