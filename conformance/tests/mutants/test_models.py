@@ -12,6 +12,7 @@ from stdmm_conformance.mutants.models.base import Faults
 from stdmm_conformance.mutants.models.causal import Causal
 from stdmm_conformance.mutants.models.converter import Converter, Quantizer
 from stdmm_conformance.mutants.models.product import Product
+from stdmm_conformance.mutants.unseen import places
 from stdmm_conformance.running.judge import compare
 from stdmm_conformance.suite.requirements import REQUIREMENTS
 from stdmm_conformance.targets.reference import REFERENCE
@@ -36,6 +37,15 @@ def test_the_fault_alone_makes_its_witness_wrong(mutant):
     expected = REFERENCE.answer(question)
     assert compare(question, expected, MODELS[mutant.operation](question).answer()) is None
     assert compare(question, expected, mutant.answer(question)) is not None
+
+
+@pytest.mark.parametrize("mutant", places.wrong.declared, ids=lambda mutant: mutant.name)
+def test_an_unseen_fault_alone_makes_a_witness_wrong_in_every_place(mutant):
+    for place in (places.Place(pair, x) for pair in mutant.formats for x in mutant.profiles):
+        question = mutant.witness(place)
+        expected, answer = REFERENCE.answer(question), mutant.answer(question)
+        assert compare(question, expected, MODELS[mutant.operation](question).answer()) is None
+        assert compare(question, expected, answer) is not None, place
 
 
 def test_names_are_distinct_and_requirements_exist():
