@@ -12,6 +12,13 @@ from stdmm_conformance.suite.versions import version_key
 
 Operands = tuple[tuple[str, ...], ...]
 
+# A class never changes, so it holds no request with a name that is added later.
+_ATTRIBUTES = (
+    *("profile", "out_format", "rounding", "saturate"),
+    *("a_scaled", "b_scaled", "scaled", "scale_rule"),
+)
+_OPERANDS = ("a", "a_scales", "b", "b_scales", "x")
+
 
 @dataclass(frozen=True)
 class Requests:
@@ -41,6 +48,8 @@ class Requests:
             and attributes.get("rounding", "rne") == "rne"
             and attributes.get("scale_rule", "floor") == "floor"
             and question.options <= {*self.optional, *self.free}
+            and attributes.keys() <= {*_ATTRIBUTES, *self.free}
+            and question.inputs.keys() <= {*_OPERANDS, *self.optional}
             and all(x.format.name == self.optional[name] for name, x in given.items())
             and all(x.codes.size == 1 for name, x in given.items() if name in self.single)
         )

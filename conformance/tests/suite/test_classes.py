@@ -1,6 +1,7 @@
 """Which requests each class holds, as clause 13 has them."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -55,6 +56,13 @@ BFLOAT16, BINARY64 = (values(1, name) for name in ("bfloat16", "binary64"))
 )
 def test_a_question_is_in_just_these_classes(question, classes):
     assert classes_of(question) == tuple(classes.split())
+
+
+@pytest.mark.parametrize("known", [product("bfloat16"), convert(values(1), "e4m3")])
+def test_no_class_holds_an_attribute_or_an_input_that_it_does_not_know(known):
+    assert classes_of(known)
+    assert classes_of(replace(known, attributes={**known.attributes, "sign": "flip"})) == ()
+    assert classes_of(replace(known, inputs={**known.inputs, "weight": values(2)})) == ()
 
 
 def test_suite_1_0_keeps_its_classes_and_their_cases():

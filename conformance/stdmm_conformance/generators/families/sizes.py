@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from itertools import combinations, product
 
-from stdmm.core.formats import BFLOAT16
+from stdmm.core.formats import BFLOAT16, BINARY32
 from stdmm.core.operation import PROFILES
 from stdmm_conformance.generators.build import causal
 from stdmm_conformance.generators.dots import requirements_for
 from stdmm_conformance.generators.families.sums import GEMM
-from stdmm_conformance.generators.hard.parts import Setting, answered
+from stdmm_conformance.generators.hard.parts import Setting, answered, with_inputs
 from stdmm_conformance.generators.hard.sizes import ROWS, mixed
 from stdmm_conformance.generators.large import between
+from stdmm_conformance.operations.drawing import ordinary
+from stdmm_conformance.operations.hostile import tensor_scales
+from stdmm_conformance.operations.question import Kind
 from stdmm_conformance.operations.registry import Size
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
@@ -21,6 +24,12 @@ THIN = [(263, 1, 70), (1, 263, 70), (1100, 2, 18), (2, 1100, 18), (11, 2, 1100),
 LARGE = [(32, 32, 288), (131, 130, 17), (64, 64, 64), (3, 1, 66_000)]
 MIDDLING = [(35, 37, 100), (67, 66, 17)]
 _LARGEST = [(129, 130, 131), (260, 257, 16)]
+# Each range of M against each range of N, with every count of 64-wide tiles from 3 to 9.
+_LINES, _DEPTHS = (1, 4, 18, 71), (200, 150, 270, 350, 530, 420, 490)
+_GRID = [
+    (m, n, _DEPTHS[number % (2 if m * n > 1000 else 7)])
+    for number, (m, n) in enumerate(product(_LINES, repeat=2))
+][1:-1]
 _SMALL = (11, 5, 70)
 _FAULT = "A kernel for one shape, or for one set of inputs, mishandles some kind of hard data."
 
@@ -73,8 +82,24 @@ def _plans() -> Iterator[_Plan]:
             yield Setting.of(name), size, ("split",) if size[0] < 35 else _LIBRARY_OPTIONS, 0
     for setting in (*(x for x in GEMM if x.out == "binary32"), Setting.of("bfloat16")):
         yield from ((setting, size, (), 0) for size in _LARGEST)
+    for setting in (*GEMM, *map(Setting.of, (*_IN_UNITS, *_SCALED))):
+        # In `exact` no order or division of K can show, so a part of the grid is enough.
+        grid = _GRID if setting.profile == "blocked" else _GRID[::3]
+        yield from ((setting, size, (), 0) for size in grid)
     for name in _SCALED:
         yield from _shapes(Setting.of(name), ("c",), LARGE if name in _SCALED[::3] else LARGE[:1])
+
+
+def _tensor_scales() -> Iterator[Case]:
+    fault = "The tensor scales are lost, or reach the bias, beside some shape of alpha."
+    shapes = ((1, 1), (3, 1), (1, 2), (3, 2))
+    for profile, sides, shape in product(PROFILES, ("a", "b", "ab"), shapes):
+        name = f"tensor-scales/{sides}-{shape[0]}x{shape[1]}/nvfp4/{profile}"
+        stream, options = Stream(name), {"a": (), "b": ("bias",), "ab": _LIBRARY_OPTIONS[2:]}[sides]
+        question = mixed(stream, Setting.of("nvfp4", profile), (3, 2, 40), options)
+        scales = tensor_scales(stream, Kind("", {}, {f"{x}_tensor_scale": BINARY32 for x in sides}))
+        question = with_inputs(question, alpha=ordinary(stream, BINARY32, shape), **scales)
+        yield answered(name, "SCL-TENSOR OP-EPILOGUE", fault, question)
 
 
 def _causal() -> Iterator[Case]:
@@ -92,6 +117,7 @@ def _causal() -> Iterator[Case]:
 def cases() -> Iterator[Case]:
     """Every product holds each kind of hard row that it has room for."""
     yield from _causal()
+    yield from _tensor_scales()
     for setting, size, options, first in dict.fromkeys(_plans()):
         is_gemm = setting in GEMM and not {"c", "split"} & set(options)
         what = "+".join(options) or (ROWS[first] if size[:2] == (1, 1) else "bare")

@@ -19,12 +19,16 @@ _LIBRARY = [
     *(Setting.of("binary32", "exact", out) for out in ("bfloat16", "binary16")),
     *(Setting.of(name) for name in ("bfloat16", "e5m2")),
 ]
+_FURTHER = [Setting.of(name, "exact") for name in ("tf32", "mxfp8-e5m2")]
 
 
 def cases() -> Iterator[Case]:
     """`blocked` loses the small magnitudes, in just the way that it defines."""
     yield from cases_of(sums.KINDS, [*GEMM, *_LIBRARY])
     ties, layers, *_ = sums.KINDS
+    exact = [x for x in (*GEMM, *_LIBRARY) if x.profile == "exact"]
+    yield from cases_of([sums.RIPPLES], exact + _FURTHER)
+    yield from cases_of([layers], _FURTHER)
     for mode, name in product(MODES[1:], ("bfloat16", "binary64")):
         id = f"ties/{mode}/{name}/exact"
         question = ties.make(Stream(id), Setting.of(name, "exact"), 0)

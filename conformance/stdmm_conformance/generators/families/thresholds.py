@@ -35,6 +35,7 @@ _TENSOR_SCALES = {"one": 1.0, "third": float(np.float32(1 / 3)), "subnormal": 40
 _SHAPES = [(1, 16_500), (1100, 17), (67, 130), (64, 128)]
 _FURTHER_RESULTS = ("bfloat16", "binary16", "e4m3fnuz", "e2m1")
 _FURTHER_QUANTIZERS = ((BINARY16, "nvfp4"), (BFLOAT16, "mxfp6-e2m3"), (BINARY32, "mxint8"))
+_DESTINATIONS = (*(x.name for x in _QUANTIZERS), "mxfp6-e3m2", "mxfp6-e2m3", "mxint8")
 _WIDTHS = (1, 2, 3, 4, 8, 13, 16, 20, 23, 24, 31, 32, 33, 52, 63, 64)
 
 
@@ -74,6 +75,12 @@ def _further() -> Iterator[Case]:
         ties = ties[[0, 1, len(ties) // 2 & ~1, len(ties) // 2 | 1, -1]]
         codes = thresholds.nudged(Stream(id), ties, thresholds.single_bits(source, 2), source)
         yield answered(id, "CVT-VALUE", fault, convert(Tensor(codes[None], source), result))
+    make, tested, fault = thresholds.QUANTIZATION["scale-edges"]
+    for number, (source, name) in enumerate(product((BINARY16, E5M2), _DESTINATIONS)):
+        for rule in ("floor", SCALE_RULES[1 + number % 3])[: 1 if name == "nvfp4" else 2]:
+            id = f"scale-edges/{rule}/{source.name}/{name}"
+            x = Tensor(make(Stream(id), source, scaled_format_named(name), 11 / 7), source)
+            yield answered(id, tested, fault, quantize(x, name, rule))
     for source, name in _FURTHER_QUANTIZERS:
         for kind in ("lanes", "element-ties" if source == BINARY16 else "ranges"):
             (make, tested, fault), id = (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stdmm.arrays.codes import Array
+from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.formats import Format
 from stdmm_conformance.generators.hard.parts import (
     Construction,
@@ -17,7 +17,7 @@ from stdmm_conformance.generators.hard.parts import (
     with_residue,
 )
 from stdmm_conformance.generators.pairs import Pair
-from stdmm_conformance.operations.drawing import from_ranks, special_codes, top_exponent
+from stdmm_conformance.operations.drawing import edge_codes, from_ranks, special_codes, top_exponent
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.splitmix import Stream
 
@@ -232,22 +232,28 @@ def _full(stream: Stream, setting: Setting, variant: int) -> Question:
 
 
 def _scale_pairs(stream: Stream, setting: Setting, variant: int) -> Question:
-    """Every scale of A against every scale of B, in one run of the block and then in the next."""
+    """Every scale of A against every scale of B, in one run of the block and then in the next.
+
+    In `exact`, and in binary32, only those at the edges and those that are not finite are taken.
+    """
     lines, scales = [], {}
     for side, format, scaled in zip("ab", setting.pair.formats, setting.pair.scaled, strict=True):
         assert scaled is not None
-        count, length = 1 << scaled.scale.bits, variant * scaled.block + 1
+        chosen = list(range(1 << min(scaled.scale.bits, 8)))
+        if scaled.scale.bits > 8 or setting.profile == "exact":
+            chosen = [*edge_codes(scaled.scale), *special_codes(scaled.scale)]
+        count, length = len(chosen), variant * scaled.block + 1
         lines.append(np.tile(dense(stream, format, (1, length), 1, 1), (count, 1)))
-        codes = np.full((count, variant + 1), 1, np.uint8)
-        codes[:, variant] = np.arange(count)
+        codes = np.full((count, variant + 1), 1, code_dtype(scaled.scale))
+        codes[:, variant] = chosen
         scales[f"{side}_scales"] = Tensor(codes if side == "a" else codes.T.copy(), scaled.scale)
     return with_inputs(setting.of_values(*lines), **scales)
 
 
 def _runs(pair: Pair) -> int:
-    """The runs in a block, where both sides have scales of one small format."""
+    """The runs in a block, where both sides have scales of one format."""
     formats = {scaled and scaled.scale.name for scaled in pair.scaled}
-    return 1 if formats == {"e8m0"} else 2 if formats == {"ue4m3"} else 0
+    return 0 if None in formats or len(formats) > 1 else 2 if formats == {"ue4m3"} else 1
 
 
 CODES = Construction(

@@ -80,7 +80,10 @@ def _scaled(stream: Stream, question: Question, spots: list[int], kinds: list[st
     for name in sorted(question.inputs.keys() & {"a_scales", "b_scales"}):
         turn, scales = np.transpose if name[0] == "b" else np.asarray, question.inputs[name]
         own = turn(scales.codes)
-        drawn = repeated(band(stream, scales.format, (len(own), PERIOD), -2, 2), own.shape)
+        near, far = (band(stream, scales.format, (len(own), PERIOD), -x, x) for x in (2, 11))
+        # Narrow elements alone would add up exactly, in any order.
+        is_far = [[name[0] == "a" and kind in ("parked", "layers", "wide")] for kind in kinds]
+        drawn = repeated(np.where(np.resize(is_far, (len(own), 1)), far, near), own.shape)
         block = scaled_format_named(question.operand_format(name[0])).block
         kept = [spot // block for spot in spots]
         drawn[:, kept] = own[:, kept]
@@ -123,7 +126,7 @@ def _with_options(
     inputs, alpha, beta = {}, np.ones((1, 1)), np.ones((1, 1))
 
     def addends(values: Array) -> Array:
-        others = dense(stream, factor, sums.shape, 3, 9)
+        others = dense(stream, factor, sums.shape, 3 + 11 * stream.matrix(sums.shape, 0, 1), 9)
         return np.where(stream.matrix(sums.shape, 0, 1) == 0, -values, others)
 
     if "c" in options:

@@ -150,6 +150,21 @@ def _fused(stream: Stream, setting: Setting, variant: int) -> Question:
     return setting.of_values(*lines)
 
 
+def _ripples(stream: Stream, setting: Setting, variant: int) -> Question:
+    """Products of one sign build a run of ones, of each length, and the last carries through it."""
+    pair, bits = setting.pair, setting.pair.formats[0].precision
+    count = max(min(-(-200 // bits), (12 - pair.lowest) // bits - 1), 1)
+    pieces = np.resize(np.arange(1, count + 1), (max(count, 12), 1))
+    top, sign = min(pair.highest, 12) - stream.matrix(pieces.shape, 0, bits), (-1) ** variant
+    ones = sign * (2 - power(1, 1 - bits))
+    terms = [Term(ones * (n < pieces), top - 1 - n * bits) for n in range(count)]
+    terms = [*stream.shuffled(terms), Term(sign, top - pieces * bits)]
+    return spelled(setting, terms, range(2 * len(terms)), 2 * len(terms))
+
+
+RIPPLES = Construction(
+    "ripples", _ripples, lambda _: 2, "EXA-SUM", "A long accumulator's carry goes only so far."
+)
 KINDS = (
     Construction(
         "ties",
