@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from stdmm_conformance.diagnosis.causes import likely_cause
 from stdmm_conformance.diagnosis.shrinking import shrink
 from stdmm_conformance.running.aimed import FAMILY
+from stdmm_conformance.running.disclosure import held_to
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import FAILED, Outcome
 from stdmm_conformance.running.tally import NO_ANSWER, failure_kind
+from stdmm_conformance.running.verdict import Verdict
 from stdmm_conformance.targets.base import Target
 
-_NOT_THE_MODEL = "The model is not the device's. `stdmm identify` searches for one that is."
+_NOT_THE_MODEL = "The device departs from its model. `stdmm identify` may find a better one."
 _TITLES = {
     "value": "Wrong values",
     "nan-bits": "Wrong NaN bits",
@@ -32,8 +34,8 @@ class Finding:
     command: str
 
 
-def _command(run: Run, id: str) -> str:
-    """The command that asks this case again. Only a drawn case depends on the claim."""
+def _command(run: Run, id: str, is_of_model: bool) -> str:
+    """The command that asks this case again. It repeats the claim only where that matters."""
     kind, _, form = run.target.partition(":")
     words = (
         ["export", "one-case", "--form", form]
@@ -41,17 +43,25 @@ def _command(run: Run, id: str) -> str:
         else ["run", "--target", run.target]
     )
     words += ["--suite", run.suite.source] if run.suite.source else []
-    if run.selection.level == "soak" or id.startswith(FAMILY):
+    if is_of_model or run.selection.level == "soak" or id.startswith(FAMILY):
         words += run.claim.options
     return shlex.join(["stdmm", *words, *run.options, "--case", id])
 
 
-def findings(run: Run, target: Target | None, limit: int | None = None) -> list[Finding]:
-    """One for each operation, profile and kind of difference, in the order in which they came."""
-    # Shrinking and causes hold an answer to the standard, and a soak with a model does not.
-    is_of_model = run.selection.level == "soak" and run.claim.model is not None
+def findings(
+    run: Run, verdict: Verdict, target: Target | None, limit: int | None = None
+) -> list[Finding]:
+    """One for each operation, profile and kind of difference, in the order in which they came.
+
+    Where a disclosed model does not fit, they are the differences from that model.
+    """
+    model, outcomes = run.claim.model, run.outcomes
+    if model is not None and (misfits := set(verdict.misfits)):
+        outcomes = [held_to(model, x) for x in outcomes if x.case.id in misfits]
+    # Shrinking and causes hold an answer to the standard, so they have nothing to say of a model.
+    is_of_model = model is not None and (run.selection.level == "soak" or bool(verdict.misfits))
     kinds: dict[tuple[str, str | None, str], list[Outcome]] = {}
-    for outcome in run.outcomes:
+    for outcome in outcomes:
         if outcome.status == FAILED:
             question = outcome.case.question
             key = question.operation, question.profile, failure_kind(outcome)
@@ -64,7 +74,8 @@ def findings(run: Run, target: Target | None, limit: int | None = None) -> list[
             first if target is None or kind == NO_ANSWER or is_of_model else shrink(first, target)
         )
         title = f"{_TITLES[kind]} from {operation}" + (f", profile {profile}" if profile else "")
-        cause = _NOT_THE_MODEL if is_of_model else likely_cause(first, minimal, run.outcomes)
-        command = _command(run, first.case.id)
+        is_misfit = is_of_model and kind != NO_ANSWER
+        cause = _NOT_THE_MODEL if is_misfit else likely_cause(first, minimal, run.outcomes)
+        command = _command(run, first.case.id, is_of_model)
         found.append(Finding(title, len(failures), first, minimal, cause, command))
     return found

@@ -38,7 +38,7 @@ def finish(
         write_report(files.json, results.results_text(run, verdict))
     if files.junit is not None:
         write_report(files.junit, junit.junit_text(run, verdict))
-    found = findings(run, target, limit=None if files.html else 1)
+    found = findings(run, verdict, target, limit=None if files.html else 1)
     if files.html is not None:
         write_report(files.html, page.page_text(run, verdict, found))
     terminal.show(run, verdict, found[:1])

@@ -7,7 +7,7 @@ import numpy as np
 from stdmm.devices import Model, catalogue
 from stdmm_conformance.operations.question import Answer, Question, Tensor
 from stdmm_conformance.running.judge import compare
-from stdmm_conformance.running.runner import Outcome
+from stdmm_conformance.running.runner import Outcome, judge_answer
 from stdmm_conformance.targets.model import ModelTarget
 
 REFUTED = "NOT CONFIRMED"
@@ -43,6 +43,14 @@ def is_explained(outcome: Outcome, model: Model) -> bool:
         # A model then returns c as it is, but a harness applies the instruction once (13.1).
         accepted.append(model_answer(model, _on_zeros(question)) or modelled)
     return any(compare(question, x, answer) is None for x in accepted)
+
+
+def held_to(model: Model, outcome: Outcome) -> Outcome:
+    """The outcome, with the model's answer as the one that is expected."""
+    modelled = model_answer(model, outcome.case.question)
+    if modelled is None or outcome.answer is None:
+        return outcome
+    return judge_answer(replace(outcome.case, expected=modelled), outcome.answer)
 
 
 def label(model: Model) -> str:

@@ -45,8 +45,10 @@ class Evidence:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        # A device that gives the standard's answers conforms, whatever model was named.
-        self.model = run.claim.model if run.tally.total.failed else None
+        # A device that gives the standard's answers conforms, whatever model was named. But a
+        # case that is picked by its id may be one on which only the model is wrong.
+        is_picked = run.claim.is_aimed and run.selection.ids and run.selection.level != "soak"
+        self.model = run.claim.model if run.tally.total.failed or is_picked else None
         self._statuses = {outcome.case.id: outcome.status for outcome in run.outcomes}
         self.standings = {outcome.case.id: self._standing(outcome) for outcome in run.outcomes}
 

@@ -1,6 +1,6 @@
 """What a run shows: conformant, disclosed, non-conformant or incomplete."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from stdmm_conformance.running import disclosure
@@ -24,6 +24,8 @@ class Verdict:
     """The verdict in each class of which a case was asked."""
     gaps: list[str]
     """What kept the check from being made in full."""
+    misfits: Sequence[str] = ()
+    """The ids of the cases on which a disclosed model does not fit."""
 
 
 def _too_small(run: Run) -> str | None:
@@ -142,4 +144,5 @@ def judge_run(run: Run) -> Verdict:
         found = _disclosure(run, disclosure.label(evidence.model), asked, whole, gaps)
     else:
         found = _conformance(run, list(whole), gaps)
-    return Verdict(*found, _class_verdicts(run, whole, found[0]), gaps)
+    misfits = asked.ids[WRONG] if evidence.model else []
+    return Verdict(*found, _class_verdicts(run, whole, found[0]), gaps, misfits)

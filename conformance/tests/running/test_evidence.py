@@ -253,6 +253,16 @@ def test_a_model_that_only_the_aimed_cases_contradict_is_not_disclosed(cli, tmp_
     assert (done.status, "cases, from aimed/bfloat16/" in done.out) == (1, True)
 
 
+def test_a_model_that_does_not_fit_is_shown_beside_the_device(cli, published):
+    options = "--disclosed", "h100", "--case", "examples/last-bit/exact"
+    done = cli("run", "--target", "reference", *options, *published)
+    case = next(x for x in load_suite(published[1]).cases() if x.id == "examples/last-bit/exact")
+    modelled = stdmm.matmul(*case.question.call()[0], arithmetic="h100").view("u4").item()
+    expected, got = (done.out.split(f"\n{x} ")[1].splitlines()[0] for x in ("expected", "got"))
+    assert (done.status, f"{modelled:08x}" in expected) == (1, True)
+    assert f"{case.expected['d'].item():08x}" in got
+
+
 def test_a_model_that_says_it_is_contradicted_is_not_disclosed(cli, published, tmp_path):
     note = 'unconfirmed = ["bfloat16: NOT CONFIRMED. 3 of 9 results differ.", '
     text = stdmm.load_model("h100").to_toml().replace("unconfirmed = [", note)
@@ -285,6 +295,7 @@ def test_released_results_keep_a_true_verdict_and_lose_a_false_one(cli):
     "options",
     [
         "--target model:v100 --timeout 7",
+        "--target model:mi300x --class unit-16 --disclosed h100",
         "--target model:a100 --class unit-16 --disclosed h100 --case aimed*",
         "--target model:h100 --capabilities claim.json --level soak --seed 3 --count 6",
         "--target model:a100 --class unit-16 --disclosed h100 --level soak --count 9",
