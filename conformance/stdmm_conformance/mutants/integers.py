@@ -9,7 +9,7 @@ from stdmm.core.values import Value, finite, total
 from stdmm_conformance.mutants.arithmetic import Values, running_sum, to_bits
 from stdmm_conformance.mutants.models.base import Faults, with_attributes
 from stdmm_conformance.mutants.models.product import Product
-from stdmm_conformance.mutants.mutant import INTEGER_PAIRS, Need
+from stdmm_conformance.mutants.mutant import ANY, INTEGER_PAIRS, Need
 
 wrong = Faults(Product)
 _integer = wrong.where(formats=INTEGER_PAIRS)
@@ -45,12 +45,14 @@ _integer(
     "never-saturates",
     "an int32 result never saturates",
     "INT-SATURATE",
+    scope=ANY,
     read=with_attributes(saturate=False),
 )
 _integer(
     "saturates-each-step",
     "the sum saturates after every product",
     "INT-SATURATE",
+    scope=ANY,
     needs=(Need("products of both signs", lambda pair: any(f.signed for f in pair.formats)),),
     exact_sum=lambda job, c, terms: (
         running_sum([c, *terms], partial(_as_int32, True))
