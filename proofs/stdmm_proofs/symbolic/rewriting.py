@@ -48,6 +48,9 @@ class _Expressions(ast.NodeTransformer):
             case ast.Compare(left, [ast.Is() | ast.IsNot() as test], [ast.Constant(None)]):
                 negation = "not " if isinstance(test, ast.IsNot) else ""
                 return _expression(negation + "__is_none__({x})", x=left)
+        if any(isinstance(test, ast.Is | ast.IsNot) for test in node.ops):
+            # An unknown is never the same object as a constant, so the branch would go unchecked.
+            raise TypeError(f"{ast.unparse(node)} compares by identity: use ==")
         return node
 
     def visit_BinOp(self, node: Any) -> Any:

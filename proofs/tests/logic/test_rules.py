@@ -5,7 +5,7 @@ import pytest
 from stdmm_proofs import checking
 from stdmm_proofs.clauses.product import products, scale
 from stdmm_proofs.clauses.values import NAN, ZERO, add, every, finite, multiply, total
-from stdmm_proofs.lemmas import algebra, blocked_laws, exact, values
+from stdmm_proofs.lemmas import algebra, blocked, blocked_laws, exact, values
 from stdmm_proofs.logic import rules
 from stdmm_proofs.logic.objects import VALUE, Value, a_value, meaning
 from stdmm_proofs.logic.operands import ValueList
@@ -115,6 +115,12 @@ def test_a_loop_that_is_not_a_plain_fold_is_refused():
     early = Mutation("", "values", "result = add(result, term)", "return term")
     with pytest.raises(TypeError, match="not a plain fold"):
         verdict(exact.sum_of_products, early)
+
+
+def test_a_fault_behind_a_comparison_by_identity_is_not_proved():
+    hidden = Mutation("", "blocked", "return 8\n", "return 7 if a is TF32 else 8\n")
+    with pytest.raises(TypeError, match="compares by identity"):
+        verdict(blocked.block_length, hidden)
 
 
 @pytest.mark.parametrize(
