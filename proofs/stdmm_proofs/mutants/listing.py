@@ -21,6 +21,8 @@ LEFT_ALONE = {
     "scaling": ("ScaledFormat.name", "_is_standard", "scaled_format_named"),
 }
 _NOT_RUN = ("annotation", "returns", "decorator_list", "exc")
+_HOMES = dict.fromkeys(("add", "multiply", "ZERO", "ONE"), "values")
+_HOMES |= dict.fromkeys(("BINARY32", "BINARY64"), "formats")
 
 
 class Mutant(NamedTuple):
@@ -92,6 +94,12 @@ def _head(node: ast.AST) -> str:
     return ast.unparse(node).partition("\n")[0]
 
 
+def _import_in_place(name: Any, module: str) -> None:
+    """The module may lack the new name, and a NameError would pass for a kill."""
+    if (home := _HOMES.get(name.id, module)) != module:
+        name.id = f"__import__('stdmm.core.{home}', None, None, ['{name.id}']).{name.id}"
+
+
 def _mutants_of(module: str) -> Iterator[Mutant]:
     source, seen = source_of(module), Counter[str]()
     for scope, statement, is_in_function in _statements(ast.parse(source).body):
@@ -109,10 +117,11 @@ def _mutants_of(module: str) -> Iterator[Mutant]:
             key = f"{scope}\n{_head(statement)}\n{_head(whole)}"
             seen[key] += 1
             id = f"{module}.{scope}/{_digest(f'{key}{seen[key]}')[:6]}"
-            placed = indent + prefix + text.replace("\n", "\n" + indent)
-            yield Mutant(
-                id, module, scope, kind, _head(old), _head(new), lines, placed, needs_import
-            )
+            edit = _head(old), _head(new)
+            if kind == "name":
+                _import_in_place(new, module)
+            placed = indent + prefix + ast.unparse(whole).replace("\n", "\n" + indent)
+            yield Mutant(id, module, scope, kind, *edit, lines, placed, needs_import)
 
 
 def _digest(text: str) -> str:

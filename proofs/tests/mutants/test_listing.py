@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from stdmm.core import blocked
+from stdmm.core import blocked, rounding
+from stdmm.core.formats import BINARY32
 from stdmm.core.values import finite
 from stdmm_proofs import mutants
 from stdmm_proofs.mutants.listing import source_of
@@ -31,6 +32,11 @@ def test_a_patch_reaches_the_real_core_and_is_undone():
     assert blocked.cut(finite(-7, 0), 1) == -3
     with pytest.raises(ValueError, match="acts at import"), mutants.patched(the("TILE", "33")):
         pass
+
+
+def test_a_name_that_the_module_does_not_import_still_has_its_meaning():
+    with mutants.patched(the("project", "ONE")):
+        assert rounding.project(finite(0, 0), BINARY32) == 0x3F800000
 
 
 def test_an_installed_mutant_is_imported_without_a_solver():
