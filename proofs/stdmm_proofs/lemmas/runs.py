@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stdmm_proofs.clauses import table
 from stdmm_proofs.clauses.product import (
     WINDOW,
     Side,
@@ -29,7 +30,7 @@ from stdmm_proofs.lemmas import algebra, blocked, exact, scales, sums
 from stdmm_proofs.lemmas import exponents as powers
 from stdmm_proofs.lemmas.blocked import are_narrow
 from stdmm_proofs.lemmas.sums import mass
-from stdmm_proofs.logic.objects import Span, meaning
+from stdmm_proofs.logic.objects import OperandFormat, Span, meaning
 from stdmm_proofs.logic.operands import Operand, ValueList
 from stdmm_proofs.logic.rules import Steps, by_cases, given, induction, lemma, unfold
 from stdmm_proofs.symbolic.definitions import fold
@@ -165,6 +166,13 @@ def whole_counts(a: Side, b: Side, length: Int, unit: Int, start: Int, stop: Int
     algebra.scaled_sum(before.real, times(x[k].real, y[k].real), -unit)
     split_sign(times(x[k].real, y[k].real), unit)
     unfold(every, units, total, add, multiply)
+
+
+@lemma("blocked-no-cut")
+def named_pairs_are_within_the_window(a: OperandFormat, b: OperandFormat) -> Steps:
+    names = "e4m3", "e4m3fnuz", "e3m2", "e2m3", "e2m1", "mxint8-element", *table.INTEGER
+    given((a.among(*names) & b.among(*names)) | ((a == "e5m2") & b.among("e2m1", "int4", "uint4")))
+    yield a.span + b.span <= WINDOW
 
 
 @lemma("blocked-no-cut")
