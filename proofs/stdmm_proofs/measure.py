@@ -23,7 +23,8 @@ from stdmm_proofs.symbolic.loader import Core
 
 REFUTED, RAISES, SURVIVED, UNDECIDED = "refuted", "raises", "survived", "undecided"
 VERSION = 1
-_CPU_SECONDS = 10
+# A mutant gets a short time. The core itself gets as long as in `stdmm prove`.
+_CPU_SECONDS, _PROOF_SECONDS = 10, solver.CPU_SECONDS
 # A lemma that runs none of the core reads these only to draw its unknowns.
 _TAGS = {"FINITE", "INFINITE", "NOT_A_NUMBER", "ZERO", "ONE"}
 _last_killer: dict[str, tuple[str, str]] = {}
@@ -81,7 +82,11 @@ def _holds(name: str, case: str) -> bool:
     """Whether the core itself passes. A refutation means nothing otherwise."""
     lemma = checking.lemmas()[name]
     chosen = next(each for each in lemma.cases if case_name(each) == case)
-    return checking.Posed(lemma, chosen).refute().verdict == checking.HOLDS
+    limit, solver.CPU_SECONDS = solver.CPU_SECONDS, _PROOF_SECONDS
+    try:
+        return checking.Posed(lemma, chosen).refute().verdict == checking.HOLDS
+    finally:
+        solver.CPU_SECONDS = limit
 
 
 def judge(mutant: Mutant) -> tuple[str, str]:
