@@ -20,10 +20,10 @@ from stdmm_proofs.logic.objects import (
     size,
 )
 from stdmm_proofs.logic.patterns import Such
-from stdmm_proofs.logic.rules import Steps, contract, given, lemma, unfold
+from stdmm_proofs.logic.rules import Steps, contract, core, given, lemma, unfold
 from stdmm_proofs.symbolic.definitions import defined
 from stdmm_proofs.symbolic.integer import maximum
-from stdmm_proofs.symbolic.paths import all_of, implies, select
+from stdmm_proofs.symbolic.paths import all_of, attempt, implies, no, select
 from stdmm_proofs.symbolic.unbounded import INTEGERS, Int, Real, Truth, floor, scaled
 
 _ROLES = {
@@ -125,6 +125,13 @@ def encode(x: Value, format: Format) -> Steps:
     algebra.in_units(size(x), n, q)
     algebra.scaled_twice(n, -format.t, q + format.t)
     unfold(fits, rank, text.decode)
+
+
+@lemma("encoding-encode", each="format")
+def nan_needs_a_code(format: Format) -> Steps:
+    arguments = of_core("values", "NAN"), FORMAT.to_core(format)
+    _, raises = attempt(lambda: core().run("encoding.encode", *arguments))
+    yield raises == no(format.has_nan)
 
 
 @contract("encoding-encode", "encoding.is_representable", each="format")
