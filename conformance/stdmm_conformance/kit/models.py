@@ -7,7 +7,7 @@ from typing import Any
 
 from stdmm import InputError
 from stdmm.core.formats import FORMATS
-from stdmm.devices import Instruction, Model
+from stdmm.devices import Instruction, Model, catalogue
 
 _NOT_ARITHMETIC = ("name", "evidence")
 _TEXT = """\
@@ -102,15 +102,15 @@ def _tables(model: Model, label: str) -> Iterator[str]:
 
 
 def models_source(models: Sequence[Model]) -> str:
-    """The C that gives libstdmm these models, each under its name and its aliases."""
+    """The C that gives libstdmm these models, each under its name, and any catalogue aliases."""
     labels = {f"model_{number}": model for number, model in enumerate(models)}
     named: dict[str, str] = {}
     for label, model in labels.items():
-        if named.setdefault(model.name, label) != label:
-            raise InputError(f"two different models are named {model.name}: rename one in its file")
-    for label, model in labels.items():
-        # A copy of a catalogue entry may keep its aliases, which then stand for the first.
-        named = dict.fromkeys(model.aliases, label) | named
+        # An edited copy of a catalogue entry may keep aliases that still mean the original.
+        aliases = model.aliases if model == catalogue().get(model.name) else ()
+        for name in (model.name, *aliases):
+            if named.setdefault(name, label) != label:
+                raise InputError(f"two different models are named {name}: rename one in its file")
     return _TEXT.format(
         tables="\n".join(line for label, x in labels.items() for line in _tables(x, label)),
         entries="".join(f'        {{"{name}", {x}, COUNT({x})}},\n' for name, x in named.items()),

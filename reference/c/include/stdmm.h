@@ -26,7 +26,8 @@ enum {
 const char *stdmm_status_text(int status);
 
 /* One dot product into a binary32 accumulator: *d = c + a[0] b[0] + ... + a[k - 1] b[k - 1].
- * The arithmetic is "exact", "blocked", or the name or an alias of a model in the kit. */
+ * The arithmetic is "exact", "blocked", or the name of a model in the kit. A model from the
+ * catalogue has its aliases too. */
 int stdmm_dot(const char *arithmetic, const char *a_format, const char *b_format,
               const uint32_t *a, const uint32_t *b, size_t k, uint32_t c, uint32_t *d);
 

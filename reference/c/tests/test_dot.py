@@ -63,10 +63,29 @@ def random_rule(rng):
 EFFORT = int(os.environ.get("STDMM_EFFORT", "1"))  # `make check-kit` raises it.
 RANDOM = [Model(f"random-{n}", (random_rule(random.Random(n)),)) for n in range(80 * EFFORT)]
 
+# An edited copy, which keeps the alias h100.
+COPY = replace(catalogue()["nvidia-hopper"], name="copy", instructions=VERSION_2.instructions)
+
+
+def longest(rule, block, group, chains):
+    order = rule.order and tuple(reversed(range(256)))
+    keys = {
+        "block": block,
+        "group": rule.group and group,
+        "chains": 1 if rule.is_integer else chains,
+    }
+    return replace(rule, length=256, order=order, **keys)
+
+
+LONGEST = [
+    Model(f"longest-{n}", (longest(RANDOM[n].instructions[0], *shape),))
+    for n, shape in enumerate([(256, 256, 1), (256, 1, 1), (1, 1, 256), (128, 16, 2)] * EFFORT)
+]
+
 
 @pytest.fixture(scope="module")
 def library(build):
-    return build([*catalogue().values(), VERSION_2, *RANDOM])
+    return build([COPY, *catalogue().values(), VERSION_2, *RANDOM, *LONGEST])
 
 
 def side(name):
@@ -111,6 +130,11 @@ def test_it_follows_random_parameters(library):
         compare(library, model, 48)
 
 
+def test_it_follows_the_longest_instructions(library):
+    for model in LONGEST:
+        compare(library, model, 16)
+
+
 def test_the_random_parameters_vary_every_key():
     for name in KEYS:
         assert len({getattr(x.instructions[0], name) for x in RANDOM}) > 1 or name in (
@@ -146,6 +170,12 @@ def test_an_alias_names_its_model(library):
     a, b = Operand(formats.BFLOAT16, [0x33C0]), Operand(formats.BFLOAT16, [0x3F80])
     results = [library.dot(x, a, b, 0x3F800000) for x in ("h100", "nvidia-hopper", "blocked")]
     assert results == [0x3F800000, 0x3F800000, 0x3F800001]
+
+
+def test_a_copy_never_takes_an_alias_of_the_catalogue():
+    assert '"h100"' not in models_source([COPY])
+    with pytest.raises(stdmm.InputError, match="two different models are named h100"):
+        models_source([replace(COPY, name="h100"), stdmm.load_model("h100")])
 
 
 def test_a_model_ignores_the_low_bits_of_tf32(library):
