@@ -86,6 +86,12 @@ def test_the_scoreboard_passes_our_unit_and_catches_a_fault(kit, run, read_steps
     assert "FAIL=1" in failed.stdout
 
 
+def test_a_class_that_the_examples_cannot_drive_is_refused(kit, run):
+    refused = run(kit, "make", "-n", "scoreboard", "CLASS=unit-nvfp4")
+    assert refused.returncode != 0
+    assert "no ports for unit-nvfp4" in refused.stdout
+
+
 def test_the_covergroups_compile(kit):
     pyslang = pytest.importorskip("pyslang")
     driver, parts = pyslang.driver.Driver(), ("scoreboard", "bench", "wrapper")

@@ -12,8 +12,10 @@ ARITHMETIC ?= blocked
 OPT ?= -O1
 
 OBJECTS := $(patsubst %.c,build/%.o,$(wildcard src/*.c dpi/*.c))
+KNOWN_CLASS = $(or $(filter unit-16 unit-8 unit-mx,$(CLASS)), \
+	$(error the examples have no ports for $(CLASS): set CLASS to unit-16 or unit-8 or unit-mx))
 VERILATE = $(VERILATOR) --binary --timescale 1ns/1ns -Wno-fatal -Wno-lint -Wno-style -Wno-UNOPTFLAT \
-	-GCLASS='"$(CLASS)"' -GLANES=$(LANES) \
+	-GCLASS='"$(KNOWN_CLASS)"' -GLANES=$(LANES) \
 	-MAKEFLAGS "-s OPT_FAST=$(OPT) OPT_GLOBAL=-O0 VM_PARALLEL_BUILDS=0"
 
 .PHONY: all bench scoreboard fault results cocotb clean
@@ -24,7 +26,9 @@ build/%.o: %.c $(wildcard include/*.h src/*.h)
 	@mkdir -p $(@D)
 	$(CC) -std=c99 -fPIC -Iinclude $(CFLAGS) -c -o $@ $<
 
+# Verilator does not see that the bench has to be linked again.
 libstdmm.a: $(OBJECTS)
+	@rm -f build/bench/Vbench
 	$(AR) rcs $@ $^
 
 libstdmm.so: $(OBJECTS)
