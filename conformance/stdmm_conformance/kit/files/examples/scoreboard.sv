@@ -41,6 +41,8 @@ module scoreboard #(
   endtask
 
   // Products gather until the last block, or STDMM_MAX_K, as an instruction may span several blocks.
+  // A longer dot product is scored in pieces, through a binary32 c. That is right only if each piece
+  // is whole instructions, and so never in exact, or in a model with exponent_bits.
   stdmm_codes_t a[2], b[2], a_scales[2], b_scales[2];
   int unsigned c[2];
   int length[2];
