@@ -1,5 +1,13 @@
 """A third set of faults, model-written from the standard's text without sight of the vectors."""
 
-from stdmm_conformance.mutants.unseen import adder, converters, kernels, lanes, scale_paths, sums
+from stdmm_conformance.mutants.unseen import (
+    adder,
+    converters,
+    kernels,
+    lanes,
+    scale_paths,
+    second,
+    sums,
+)
 
-__all__ = ["adder", "converters", "kernels", "lanes", "scale_paths", "sums"]
+__all__ = ["adder", "converters", "kernels", "lanes", "scale_paths", "second", "sums"]
