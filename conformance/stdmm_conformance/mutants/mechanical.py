@@ -72,7 +72,8 @@ def _lines_reached(cases: Sequence[Case]) -> list[frozenset[Line]]:
         code = compile(tree, name, "exec")
         setattr(module, _HOOK, reached[name].add)
         for path in (scope.split(".") for owner, scope in scopes if owner == name):
-            reduce(getattr, path, module).__code__ = reduce(_code_named, path, code)
+            function: Any = reduce(getattr, path, module)
+            function.__code__ = reduce(_code_named, path, code)
     found, shared = [], dict[frozenset[Line], frozenset[Line]]()
     for case in cases:
         _forget()

@@ -38,7 +38,7 @@ def _size(stream: Stream) -> Size:
 
 
 def _constructions(kind: Kind, pair: Pair) -> list[Construction]:
-    found = [*lanes.KINDS, *sums.KINDS, sums.RIPPLES]
+    found = [*lanes.KINDS, *sums.KINDS, sums.RIPPLES, sums.RESTARTS]
     if pair.length >= 16 and "c" in kind.formats:
         found += alignment.KINDS
     if {"alpha", "beta"} & kind.formats.keys() and all(x.has_infinity for x in pair.formats):

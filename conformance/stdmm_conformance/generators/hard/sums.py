@@ -162,6 +162,21 @@ def _ripples(stream: Stream, setting: Setting, variant: int) -> Question:
     return spelled(setting, terms, range(2 * len(terms)), 2 * len(terms))
 
 
+def _restarts(stream: Stream, setting: Setting, variant: int) -> Question:
+    """Two blocks cancel to zero, and the third brings a sum at each distance below them."""
+    pair = setting.pair
+    below = np.arange(1, max(min(pair.top - pair.lowest, 130), 1) + 1)[:, None]
+    small = Term(
+        signs(stream, below.shape) * significands(stream, 11, below.shape), pair.top - below
+    )
+    lanes = [block * pair.length + lane for block in range(3) for lane in (0, 1)]
+    terms = [Term(1.5, pair.top), Term(-1.5, pair.top), small]
+    return spelled(setting, terms, lanes, lanes[-1] + 1)
+
+
+RESTARTS = Construction(
+    "restarts", _restarts, lambda _: 1, "BLK-ACCUMULATE", "A zero accumulator keeps an exponent."
+)
 RIPPLES = Construction(
     "ripples", _ripples, lambda _: 2, "EXA-SUM", "A long accumulator's carry goes only so far."
 )
