@@ -41,7 +41,7 @@ verify-engines: .venv/all
 	$(BIN)/stdmm run --target fast
 	$(BIN)/stdmm run --target stdmm-torch --level smoke
 
-# How strong the suite is. It takes a quarter of an hour, so CI leaves it out.
+# How strong the suite is. It takes too long for CI.
 strength: .venv/all
 	$(BIN)/stdmm bins
 	$(BIN)/stdmm run --target rtl --class unit-16 --class unit-8 --class unit-mx
