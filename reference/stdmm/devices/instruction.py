@@ -202,7 +202,7 @@ class Instruction:
         for key, word in (("nan", self.nan), ("operand_nan", self.operand_nan)):
             if word is None or word in ("replace", "keep"):
                 continue
-            fits = len(word) * 4 == self.format.bits
+            fits = word.isalnum() and len(word) * 4 == self.format.bits
             if not fits or decode(int(word, 16), self.format).kind != NOT_A_NUMBER:
                 return f"{key} is {word!r}: give a {self.accumulator} NaN, with all its digits"
         return None

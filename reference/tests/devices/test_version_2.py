@@ -91,6 +91,7 @@ def test_integers_wrap_or_clamp_where_the_file_says():
         ({"operands": ("int8",)}, "go together"),
         ({"accumulator": "int32"}, "go together"),
         ({"clamp_bits": 16}, "only an integer instruction clamps"),
+        ({"operand_nan": "replace\n"}, "give a binary32 NaN"),
         ({"exponent_bits": 7}, "at least binary32's own"),
         ({"operands": ("int8",), "accumulator": "int32", "rounding": "rtz"}, "no meaning"),
     ],
