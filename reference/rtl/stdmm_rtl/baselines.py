@@ -111,7 +111,8 @@ class Cdna3:
         total = circuit.wire("cut_total", Cat(aligned[:extra], high))
         above = len(high) - 2 - self._WINDOW
         top = circuit.wire("frame_exponent", exponent + above, len(exponent))
-        return pack(circuit, total, top, addend.specials, Rounding(seen_bits=32, nan=0xFFC00000))
+        rounding = Rounding(seen_bits=32, nan=0xFFC00000, signed_underflow=True)
+        return pack(circuit, total, top, addend.specials, rounding)
 
     def _overflows(self, lanes: Sequence[Product]) -> Value:
         """The products of 2^128 or more."""

@@ -53,6 +53,8 @@ class Rounding(NamedTuple):
     seen_bits: int | None = None
     """If given, the sum is first floored to this many significant bits."""
     nan: int = CANONICAL_NAN
+    signed_underflow: bool = False
+    """Whether a negative sum that rounds to zero gives -0."""
 
 
 def _normalise(circuit: Circuit, total: Value, top: Value, kept: int) -> tuple[Value, ...]:
@@ -84,7 +86,7 @@ def pack(
     rounding: Rounding,
     negated: Value = 0,
 ) -> Value:
-    """The code of a signed `total`, or of minus it. Zero is +0, and overflow is infinite.
+    """The code of a signed `total`, or of minus it. A zero sum is +0, and overflow is infinite.
 
     `top`, at least 1, is the biased exponent of the bit below the sign.
     """
@@ -98,7 +100,9 @@ def pack(
     rank = (Cat(fraction, field) + circuit.wire("round_up", up)).shift_left(PRECISION - precision)
     rank = circuit.wire("rank", rank, BITS - 1)
     overflow = circuit.wire("overflow", field >= _TOP_FIELD)
-    minus = circuit.wire("result_negative", (negative ^ negated) & (overflow | rank.any()), 1)
+    minus = negative ^ negated
+    minus = minus if rounding.signed_underflow else minus & (overflow | rank.any())
+    minus = circuit.wire("result_negative", minus, 1)
     infinite = specials.plus | specials.minus
     code = Cat(Mux(infinite | overflow, _INFINITY, rank), Mux(infinite, specials.minus, minus))
     return circuit.wire("result", Mux(specials.plus & specials.minus, rounding.nan, code), BITS)

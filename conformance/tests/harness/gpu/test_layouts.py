@@ -68,7 +68,7 @@ def test_the_suite_finds_the_mock_equal_to_its_model(mock, device, cli, name):
     cases = ["--level", "smoke", "--case", "window/*", "--case", "specials/*"]
     ran = cli("run", "--target", target, *cases, "--disclosed", gpu.model)
     assert ran.status == 0, ran.out + ran.err
-    assert "covers match it" in " ".join(ran.out.split())
+    assert "answers fit the model" in " ".join(ran.out.split())
     assert "compiled, not run on a GPU" in " ".join(ran.out.split())
 
 

@@ -156,4 +156,4 @@ def test_it_works_offline(mock, device, cli, tmp_path):
         results.write_bytes(subprocess.check_output([mock], stdin=cases))
     checked = cli("check", bundle, results, "--disclosed", gpu.model)
     assert checked.status == 0, checked.out + checked.err
-    assert "covers match it" in " ".join(checked.out.split())
+    assert "answers fit the model" in " ".join(checked.out.split())
