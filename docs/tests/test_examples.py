@@ -25,6 +25,11 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     exec("\n".join(blocks(page, "python")), {})
 
 
+def test_the_lemma_shown_is_one_that_is_proved():
+    (shown,) = blocks(ROOT / "docs/proofs.md", "py")
+    assert shown in (ROOT / "proofs/stdmm_proofs/lemmas/algebra.py").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("sample", ["device-model-1.toml", "capture-1.txt"])
 def test_the_files_shown_are_the_tested_samples(sample):
     text = (ROOT / "conformance/tests/stored" / sample).read_text(encoding="utf-8")
