@@ -64,6 +64,7 @@ _integer(
     "float-after-wrap",
     "the sum wraps to int32 before a floating result",
     "INT-FLOAT",
+    scope=ANY,
     exact_sum=lambda job, c, terms: (
         total([c, *terms]) if job.result == INT32 else _as_int32(False, total([c, *terms]))
     ),
