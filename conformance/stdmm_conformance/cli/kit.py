@@ -51,4 +51,4 @@ def command(
     for name in sorted({x.name for x in models} - {x.arithmetic for x in files}):
         print(f"{name} has no vectors, as no case chosen fits its instructions: see --class.")
     if not (folder / UNIT).exists():
-        print(f"It lacks {UNIT}, the example's unit: pip install 'stdmm[rtl]' to have that too.")
+        print(f"It lacks {UNIT}, the example's unit: run pip install '.[rtl]' in a checkout.")

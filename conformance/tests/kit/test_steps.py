@@ -42,7 +42,7 @@ def check_chains(read_steps, folder, cases):
 )
 def test_the_chains_end_in_the_suite_s_results(cli, read_steps, shipped, tmp_path, classes, shape):
     done = cli("kit", tmp_path / "kit", "--class", classes, "--shape", shape)
-    assert "pip install 'stdmm[rtl]'" in done.out
+    assert "pip install '.[rtl]'" in done.out
     check_chains(
         read_steps,
         tmp_path / "kit/vectors/blocked",
