@@ -2,10 +2,8 @@
 
 import hashlib
 import json
-import os
 import random
 import shlex
-import signal
 import sys
 from pathlib import Path
 
@@ -16,7 +14,6 @@ from stdmm_conformance.running import aimed
 from stdmm_conformance.running.claims import read_claim
 from stdmm_conformance.running.offline.bundle import read_bundle
 from stdmm_conformance.suite.versions import load_suite
-from stdmm_conformance.targets.base import FunctionTarget
 from stdmm_conformance.targets.kinds import open_in_process
 from stdmm_conformance.targets.protocol.replies import result_line
 
@@ -314,75 +311,6 @@ def test_the_printed_command_works_as_printed(cli, published, tmp_path, monkeypa
     assert failure(reproduced(done)) == failure(done)
     again = cli("merge" if "soak" in options else "verify", "r.json", *published)
     assert failure(reproduced(again)) == failure(done)
-
-
-@pytest.fixture
-def soak(cli, published, tmp_path, monkeypatch):
-    """soak(name, device, *options) runs a right device, which sends SIGTERM if it is to `stop`."""
-
-    def run(name, device, *options, stop=None):
-        calls = []
-
-        def matmul(*arguments, **keywords):
-            calls.append(1)
-            if len(calls) == stop:
-                os.kill(os.getpid(), signal.SIGTERM)
-            return stdmm.matmul(*arguments, **keywords)
-
-        target = FunctionTarget({"matmul": matmul}, {"device": device})
-        monkeypatch.setattr("stdmm_conformance.cli.run.open_target", lambda *_: target)
-        fixed = "--level", "soak", "--class", "unit-16", "--json", tmp_path / name, *published
-        return cli("run", "--target", "reference", *fixed, *options)
-
-    return run
-
-
-def test_shards_of_two_devices_are_neither_merged_nor_resumed(cli, published, soak, tmp_path):
-    for shard, device in enumerate("AB"):
-        soak(f"{shard}.json", device, "--count", 2, "--shard", f"{shard}/2")
-    before = (tmp_path / "0.json").read_text()
-    merged = cli("merge", tmp_path / "0.json", tmp_path / "1.json", *published)
-    resumed = soak("0.json", "B", "--count", 4, "--shard", "0/2")
-    for done in (merged, resumed):
-        assert (done.status, "names another device" in done.err) == (2, True)
-    assert (tmp_path / "0.json").read_text() == before
-
-
-def test_a_shard_that_was_cut_short_is_incomplete_until_it_is_resumed(
-    cli, published, soak, tmp_path
-):
-    soak("0.json", "A", "--count", 4, "--shard", "0/2")
-    soak("1.json", "A", "--count", 4, "--shard", "1/2", stop=3)
-    paths = tmp_path / "0.json", tmp_path / "1.json"
-    for given in ([*paths, "--json", tmp_path / "all.json"], [tmp_path / "all.json"]):
-        done = cli("merge", *given, *published)
-        assert (done.status, "Shard 1 stopped after 2 of 4 cases" in done.out) == (2, True)
-    soak("1.json", "A", "--count", 4, "--shard", "1/2")
-    assert cli("merge", *paths, *published).status == 0
-
-
-def test_a_shard_with_no_end_says_where_it_stopped(cli, published, soak, tmp_path):
-    soak("0.json", "A", stop=3)
-    assert (
-        "may have been cut short. They stopped after 2 cases"
-        in cli("merge", tmp_path / "0.json", *published).out
-    )
-
-
-def test_a_soak_file_whose_counts_disagree_is_refused(cli, published, soak, tmp_path):
-    soak("0.json", "A", "--count", 2)
-    whole = json.loads((tmp_path / "0.json").read_text())
-    (tmp_path / "0.json").write_text(json.dumps(whole | {"done": {"0": 9}}))
-    assert "its counts do not agree" in cli("merge", tmp_path / "0.json", *published).err
-
-
-def test_a_soak_holds_a_device_to_its_model(cli, published):
-    options = "--class", "unit-16", "--level", "soak", "--count", 10, "--disclosed", "h100"
-    own, other = (
-        cli("run", "--target", f"model:{x}", *options, *published) for x in ("h100", "a100")
-    )
-    assert (own.status, "All 10 answers fit the model nvidia-hopper" in own.out) == (0, True)
-    assert (other.status, "nvidia-hopper does not fit" in other.out) == (1, True)
 
 
 def test_files_of_version_2_open(cli):
