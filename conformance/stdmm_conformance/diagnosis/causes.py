@@ -1,15 +1,25 @@
-"""The likely cause of a failure: another arithmetic that gives the same wrong bits."""
+"""The likely cause of a failure: another arithmetic that gives the same wrong values.
 
+A cause is named only if it gives every failure tried, and there are enough of them.
+"""
+
+import time
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from stdmm import InputError
 from stdmm.core.formats import BINARY32, WIDE
 from stdmm.core.operation import is_integer_pair
 from stdmm_conformance.generators.build import values
-from stdmm_conformance.operations.question import Answer, Question
-from stdmm_conformance.running.judge import NAN_BITS, ZERO_SIGN, compare
-from stdmm_conformance.running.runner import FAILED, Outcome
+from stdmm_conformance.operations.hostile import STYLES, draw
+from stdmm_conformance.operations.question import Answer, Kind, Question
+from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.running.judge import NAN_BITS, VALUE, ZERO_SIGN, Comparison, compare
+from stdmm_conformance.running.runner import PASSED, Outcome, run_cases
+from stdmm_conformance.suite.case import Case
+from stdmm_conformance.targets.base import Target
 from stdmm_conformance.targets.reference import REFERENCE
 
 if TYPE_CHECKING:
@@ -17,7 +27,10 @@ if TYPE_CHECKING:
 
 Suspect = Callable[[Question], Answer | None]
 
-MAX_WITNESSES, MAX_PRODUCTS, MAX_RIVALS = 16, 1024, 3
+FEWEST_WITNESSES, MAX_WITNESSES, MAX_PRODUCTS, MAX_RIVALS = 4, 16, 1024, 4
+_FRESH_CASES, _FRESH_SECONDS = 64, 10.0
+_MODEL = "model-"
+_FURTHER = "`stdmm identify` searches further."
 
 
 def _chained(question: Question) -> Answer | None:
@@ -44,23 +57,42 @@ def _can_show(mutant: "Mutant", question: Question) -> bool:
 
 
 def _suspects(question: Question) -> Iterator[tuple[str, Suspect]]:
+    """Each with its fault in words, or if it is a device, with the name of its mutant."""
     yield "the running sum is rounded after every product, in ascending order", _chained
     # Imported here, as a run that passes has no use for them.
     from stdmm_conformance.mutants import all_mutants
 
-    # Where several fit equally, a real device is likelier than a planted fault.
-    for mutant in sorted(all_mutants().values(), key=lambda x: not x.name.startswith("model-")):
+    for mutant in all_mutants().values():
         if _can_show(mutant, question):
-            yield mutant.fault, mutant.answer
+            yield mutant.name if mutant.name.startswith(_MODEL) else mutant.fault, mutant.answer
 
 
-def _fits(suspect: Suspect, outcome: Outcome) -> bool:
+def _departure(suspect: Suspect, outcome: Outcome) -> Comparison | None:
+    """How the target's answer differs from the suspect's, which is right where it has none."""
     assert outcome.answer is not None
-    try:
+    answer = None
+    with suppress(ValueError, NotImplementedError):
         answer = suspect(outcome.case.question)
-    except (ValueError, NotImplementedError):
-        return False
-    return answer is not None and compare(outcome.case.question, answer, outcome.answer) is None
+    return compare(outcome.case.question, answer or outcome.case.expected, outcome.answer)
+
+
+def _has_wrong_value(comparison: Comparison | None) -> bool:
+    return comparison is not None and comparison.first.kind == VALUE
+
+
+def _score(
+    suspect: Suspect, failures: list[Outcome], passes: list[Outcome]
+) -> tuple[int, int] | None:
+    """The passes that it would fail, and the failures whose NaN bits or zeros' signs it misses.
+
+    None if it misses a value of any failure.
+    """
+    inexact = 0
+    for outcome in failures:
+        if _has_wrong_value(departure := _departure(suspect, outcome)):
+            return None
+        inexact += departure is not None
+    return sum(_has_wrong_value(_departure(suspect, outcome)) for outcome in passes), inexact
 
 
 def _size(outcome: Outcome) -> int:
@@ -68,23 +100,48 @@ def _size(outcome: Outcome) -> int:
     return rows * columns * (length * outcome.case.question.length("T") + 8)
 
 
-def _witnesses(first: Outcome, outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """Other small failures of the same operation, profile and formats, spread over the run."""
+def _witnesses(first: Outcome, outcomes: Sequence[Outcome]) -> tuple[list[Outcome], list[Outcome]]:
+    """Other small failures, and passes, of the same operation, profile and formats."""
 
     def signature(question: Question) -> tuple[object, ...]:
         return question.operation, question.profile, question.operands
 
+    def spread(alike: list[Outcome]) -> list[Outcome]:
+        return alike[:: len(alike) // MAX_WITNESSES + 1]
+
     alike = [
         outcome
         for outcome in outcomes
-        if outcome.status == FAILED and outcome.answer is not None and outcome is not first
+        if outcome.answer is not None and outcome is not first
         if signature(outcome.case.question) == signature(first.case.question)
         if _size(outcome) <= MAX_PRODUCTS
     ]
-    return alike[:: len(alike) // MAX_WITNESSES + 1]
+    failures = [outcome for outcome in alike if _has_wrong_value(outcome.comparison)]
+    return spread(failures), spread([outcome for outcome in alike if outcome.status == PASSED])
 
 
-def likely_cause(first: Outcome, minimal: Outcome, outcomes: Sequence[Outcome]) -> str:
+def _fresh_cases(like: Case) -> Iterator[Case]:
+    """Small random cases with the same formats and attributes, for a run that has too few."""
+    deadline, kind = time.monotonic() + _FRESH_SECONDS, Kind.of(like.question, keep_single=True)
+    for number in range(_FRESH_CASES):
+        stream = Stream(f"cause/{number}")
+        with suppress(InputError):  # The data made the request invalid.
+            question = draw(stream, kind, (3, 3, stream.between(2, 40)), stream.choice(STYLES))
+            yield replace(like, question=question, expected=REFERENCE.answer(question))
+        if time.monotonic() > deadline:
+            return
+
+
+def _in_words(suspects: list[str]) -> list[str]:
+    """The devices make one phrase, in which none comes before another but by the alphabet."""
+    models = sorted(x.removeprefix(_MODEL) for x in suspects if x.startswith(_MODEL))
+    phrase = f"the target computes as the model {' or '.join(models)} does"
+    return [phrase] * bool(models) + [x for x in suspects if not x.startswith(_MODEL)]
+
+
+def likely_cause(
+    first: Outcome, minimal: Outcome, outcomes: Sequence[Outcome], target: Target | None = None
+) -> str:
     """A sentence or two. It says how much evidence there is, and when there is none."""
     if minimal.comparison is None:
         return f"The target gave no result: {minimal.reason}"
@@ -95,29 +152,37 @@ def likely_cause(first: Outcome, minimal: Outcome, outcomes: Sequence[Outcome]) 
             "The zero has the wrong sign: a product gives only +0, and a conversion keeps the sign."
         )
     suspects = _suspects(first.case.question) if _size(minimal) <= MAX_PRODUCTS else ()
-    fitting = [(text, suspect) for text, suspect in suspects if _fits(suspect, minimal)]
-    witnesses = _witnesses(first, outcomes)
-    best: list[str] = []
-    misses = len(witnesses)
-    for text, suspect in fitting:
-        # A suspect is dropped as soon as it has done worse than the best so far.
-        missed = sum(1 for _ in islice((x for x in witnesses if not _fits(suspect, x)), misses + 1))
-        if missed <= misses:
-            best, misses = [*best, text] if missed == misses else [text], missed
-    if not best:
+    fitting = {text: x for text, x in suspects if _score(x, [minimal], []) is not None}
+    if not fitting:
+        return f"No arithmetic that stdmm knows gives this value. {_FURTHER}"
+    failures, passes = _witnesses(first, outcomes)
+    if len(failures) < FEWEST_WITNESSES and target is not None:
+        fresh = run_cases(target, _fresh_cases(minimal.case))
+        failures, passes = _witnesses(first, [*failures, *passes, *fresh])
+    if len(failures) < FEWEST_WITNESSES:
         return (
-            "No arithmetic that stdmm knows gives these bits, but `stdmm identify` searches "
-            f"further. The case is there to catch this: {first.case.fault}"
+            f"Inconclusive. Known faults give this value, but naming one takes {FEWEST_WITNESSES} "
+            f"more small failures in these formats, and there are {len(failures)}."
         )
-    confirming = len(witnesses) - misses
-    if not confirming or len(best) > MAX_RIVALS:
+    scores = {
+        text: score
+        for text, suspect in fitting.items()
+        if (score := _score(suspect, [minimal, *failures], passes)) is not None
+    }
+    if not scores:
         return (
-            f"Inconclusive. The other failures single out none of the {len(best)} known faults "
-            f"that give these bits, such as: {best[0]}. The case is there to catch this: "
-            f"{first.case.fault}"
+            "Inconclusive. Known faults give this value, but none of them gives all of the "
+            f"{len(failures)} other failures tried. {_FURTHER}"
         )
-    rivals = f" These fit as well: {'; '.join(best[1:])}." if best[1:] else ""
-    return (
-        f"{best[0][0].upper()}{best[0][1:]}. That gives the target's bits here, and in "
-        f"{confirming} of {len(witnesses)} other failures tried.{rivals}"
-    )
+    least = min(scores.values())
+    equals = [text for text, score in scores.items() if score == least]
+    if len(best := _in_words(equals)) > MAX_RIVALS:
+        return f"Inconclusive. {len(equals)} known faults give all the failures tried. {_FURTHER}"
+    if len(equals) == 1:
+        cause = f"{best[0][0].upper()}{best[0][1:]}. That gives"
+    else:
+        cause = f"One of {len(equals)} that fit equally: {'; or '.join(best)}. Each gives"
+    cause += f" the target's values here, and in all {len(failures)} other failures tried."
+    if least[0]:
+        cause += f" It is not so always: that would fail {least[0]} of {len(passes)} passes tried."
+    return cause

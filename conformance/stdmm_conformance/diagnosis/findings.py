@@ -4,9 +4,11 @@ import shlex
 from dataclasses import dataclass
 
 from stdmm_conformance.diagnosis.causes import likely_cause
+from stdmm_conformance.diagnosis.shown import shown_requirements
 from stdmm_conformance.diagnosis.shrinking import shrink
 from stdmm_conformance.running.aimed import FAMILY
 from stdmm_conformance.running.disclosure import held_to
+from stdmm_conformance.running.judge import NAN_BITS, ZERO_SIGN
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import FAILED, Outcome
 from stdmm_conformance.running.tally import NO_ANSWER, failure_kind
@@ -33,6 +35,11 @@ class Finding:
     cause: str
     command: str
 
+    @property
+    def requirements(self) -> tuple[str, ...]:
+        """Those that the first failure shows to be broken."""
+        return shown_requirements(self.first)
+
 
 def _command(run: Run, id: str, is_of_model: bool) -> str:
     """The command that asks this case again. It repeats the claim only where that matters."""
@@ -53,7 +60,8 @@ def findings(
 ) -> list[Finding]:
     """One for each operation, profile and kind of difference, in the order in which they came.
 
-    Where a disclosed model does not fit, they are the differences from that model.
+    Wrong NaN bits and signs of zero come last. Where a disclosed model does not fit, they are
+    the differences from that model.
     """
     model, outcomes = run.claim.model, run.outcomes
     if model is not None and (misfits := set(verdict.misfits)):
@@ -67,7 +75,8 @@ def findings(
             key = question.operation, question.profile, failure_kind(outcome)
             kinds.setdefault(key, []).append(outcome)
     found = []
-    for (operation, profile, kind), failures in list(kinds.items())[:limit]:
+    ordered = sorted(kinds.items(), key=lambda item: item[0][2] in (NAN_BITS, ZERO_SIGN))
+    for (operation, profile, kind), failures in ordered[:limit]:
         first = failures[0]
         # Asking again a target that hung or crashed would only hang or crash it again.
         minimal = (
@@ -75,7 +84,7 @@ def findings(
         )
         title = f"{_TITLES[kind]} from {operation}" + (f", profile {profile}" if profile else "")
         is_misfit = is_of_model and kind != NO_ANSWER
-        cause = _NOT_THE_MODEL if is_misfit else likely_cause(first, minimal, run.outcomes)
+        cause = _NOT_THE_MODEL if is_misfit else likely_cause(first, minimal, run.outcomes, target)
         command = _command(run, first.case.id, is_of_model)
         found.append(Finding(title, len(failures), first, minimal, cause, command))
     return found

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from stdmm.arrays.codes import code_dtype
 from stdmm.core.encoding import decode
 from stdmm.core.formats import Format
 from stdmm.devices import Instruction
@@ -9,12 +12,14 @@ from stdmm.devices.model import settings
 from stdmm_conformance.explain.notation import exactly
 from stdmm_conformance.files.terminal import wrapped
 from stdmm_conformance.hardware.setting import Dot, Setting
-from stdmm_conformance.identify.candidates import Source, result_of
+from stdmm_conformance.identify.blackbox import Observation
+from stdmm_conformance.identify.candidates import Source, differ_in_value, result_of
 from stdmm_conformance.identify.procedure import Identification, Refusal, caveats, common_names
 from stdmm_conformance.identify.shipped import hexadecimal
 from stdmm_conformance.identify.summation import written
 
 _LABELS = ("name", "operands", "mixed", "evidence")
+_LONGEST_SHOWN = 64
 
 
 def code_and_value(code: int, format: Format) -> str:
@@ -67,8 +72,18 @@ def _evidence(finding: Identification) -> Iterator[str]:
     yield f"Not confirmed: {check.differing:,} of {check.compared:,} results differ."
     if not check.in_value:
         yield "They differ only in the bits of a NaN or the sign of a zero."
-    dot, d = min(check.examples, key=lambda x: (len(x.dot.a.codes), sum(map(bool, x.dot.a.codes))))
-    if len(dot.a.codes) <= 16:
+    elif check.in_value < check.differing:
+        yield f"{check.in_value:,} of them are wrong values; the rest, NaN bits or signs of zero."
+
+    def rank(example: Observation) -> tuple[bool, int, int]:
+        """Wrong values come first, and then the shortest."""
+        codes = result_of(finding.arithmetic, setting, example.dot), example.d
+        x, y = (np.array(code, code_dtype(setting.result)) for code in codes)
+        terms = example.dot.a.codes
+        return not differ_in_value(x, y, setting), len(terms), sum(map(bool, terms))
+
+    dot, d = min(check.examples, key=rank)
+    if len(dot.a.codes) <= _LONGEST_SHOWN:
         yield f"For one, {'; '.join(input_lines(dot, setting))}."
         predicted = code_and_value(result_of(finding.arithmetic, setting, dot), setting.result)
         yield f"The target gives {code_and_value(d, setting.result)}, the candidate {predicted}."

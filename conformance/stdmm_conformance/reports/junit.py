@@ -16,7 +16,7 @@ def _add_outcomes(suite: Element, run: Run) -> None:
         if outcome.status == UNSUPPORTED:
             SubElement(test, "skipped", message=outcome.reason or "unsupported")
         elif outcome.status == FAILED:
-            message = printable(outcome.reason or outcome.case.fault)
+            message = printable(outcome.reason or wording.failure_text(outcome))
             lines = (f"{label}: {text}" for label, text in wording.case_lines(outcome))
             SubElement(test, "failure", message=message).text = "\n".join(lines)
 

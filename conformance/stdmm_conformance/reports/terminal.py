@@ -66,12 +66,12 @@ def _table(run: Run) -> Table:
 
 
 def _show_finding(console: Console, finding: Finding) -> None:
-    case = finding.first.case
-    console.print(
-        f"\nFirst failure: {case.id} ({', '.join(case.requirements)})", style="bold", soft_wrap=True
-    )
+    case, shown = finding.first.case, finding.requirements
+    console.print(f"\nFirst failure: {case.id} ({', '.join(shown)})", style="bold", soft_wrap=True)
     lines = wording.case_lines(finding.first)
-    console.print(_labelled([*lines, ("there to catch", printable(case.fault))]))
+    # A case's purpose misleads where it failed for only one of its reasons, or for another.
+    purpose = [("there to catch", printable(case.fault))] * (set(shown) == set(case.requirements))
+    console.print(_labelled([*lines, *purpose]))
     if (shrunk := wording.case_lines(finding.minimal)) != lines:
         console.print("Shrunk to:", style="bold")
         console.print(_labelled(shrunk[1:]))

@@ -8,6 +8,7 @@ import numpy as np
 
 from stdmm.arrays.codes import Encoded, code_dtype
 from stdmm.core.formats import Format
+from stdmm_conformance.diagnosis.shown import shown_requirements
 from stdmm_conformance.files.text import printable
 from stdmm_conformance.operations.question import Tensor
 from stdmm_conformance.operations.registry import OPERATIONS
@@ -102,6 +103,18 @@ def code_text(code: int, format: Format) -> str:
     is_whole = math.isfinite(value) and value.is_integer() and abs(value) < 1e15
     decimal = f"{value:.0f}" if is_whole else repr(value)
     return f"{decimal} (0x{code:0{digits(format)}x})"
+
+
+def failure_text(outcome: Outcome) -> str:
+    """The first wrong element, and the requirements that the wrong elements bear on."""
+    assert outcome.comparison is not None
+    first, count = outcome.comparison.first, outcome.comparison.wrong.total()
+    format, _ = outcome.case.question.outputs()[first.output]
+    return (
+        f"{first.output}{list(first.index)} is {code_text(first.got, format)}, not "
+        f"{code_text(first.expected, format)}{f', and {count - 1:,} more differ' * (count > 1)}: "
+        + ", ".join(shown_requirements(outcome))
+    )
 
 
 def _tensor_text(tensor: Tensor) -> str:

@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 
 import stdmm
-from stdmm.core.formats import BINARY16
+from stdmm.core.formats import BFLOAT16, BINARY16
+from stdmm.core.operands import Operand
 from stdmm.devices import Instruction, Model
-from stdmm_conformance.hardware.setting import Setting
+from stdmm_conformance.hardware.setting import Dot, Setting
 from stdmm_conformance.identify import benchmark, fitting, procedure, report, summation
-from stdmm_conformance.identify.blackbox import Shape, open_box
-from stdmm_conformance.identify.checking import check
+from stdmm_conformance.identify.blackbox import Observation, Shape, open_box
+from stdmm_conformance.identify.candidates import plain_instruction
+from stdmm_conformance.identify.checking import Check, check
 from stdmm_conformance.targets.base import FunctionTarget
 from stdmm_conformance.targets.model import ModelTarget
 
@@ -94,6 +96,21 @@ def test_a_target_beyond_the_parameters_is_unexplained(monkeypatch):
     assert "unexplained" in report.verdict(outcomes, {})
     assert "Not confirmed" in "".join(report.finding_lines(outcomes[0]))
     assert "NOT CONFIRMED" in procedure.candidate_model(outcomes, "t").to_toml()
+
+
+def test_a_wrong_value_is_shown_before_a_shorter_wrong_sign_of_zero():
+    setting = Setting.named("bfloat16")
+    rule = replace(plain_instruction(setting), block=2)
+
+    def seen(a, b, d):
+        return Observation(Dot(Operand(BFLOAT16, a), Operand(BFLOAT16, b), 0), d)
+
+    examples = [seen([0], [0], 0x80000000), seen([0xB480, 0x3380], [2, 0x100], 0x80000001)]
+    box = open_box(ModelTarget(Model("x", (rule,))), setting, None, Shape())
+    found = procedure.Identification(box, rule, Check(9, 2, 1, examples))
+    text = " ".join(" ".join(report.finding_lines(found)).split())
+    assert "a: b480 3380; b: 0002 0100" in text
+    assert "gives 80000001 = -2^-149, the candidate 00000001" in text
 
 
 def _two_lanes(a, b, c=None, **options):

@@ -76,11 +76,6 @@ def test_no_report_overwrites_the_claim(cli, tmp_path):
     assert "would overwrite" in done.err
 
 
-def test_one_failure_alone_is_given_no_cause(cli):
-    done = cli("run", "--target", "model:h100", "--case", "examples/last-bit/blocked")
-    assert (done.status, "Likely cause: Inconclusive." in done.out) == (1, True)
-
-
 @pytest.mark.parametrize(
     "forgery",
     [
