@@ -38,7 +38,7 @@ def parameters(name, thing):
 
 
 def python_names():
-    for module in (stdmm, stdmm.torch):
+    for module in (stdmm, stdmm.ops, stdmm.torch):
         for name in module.__all__:
             thing, qualified = getattr(module, name), f"{module.__name__}.{name}"
             yield qualified

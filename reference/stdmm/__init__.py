@@ -3,6 +3,7 @@
 import importlib
 from types import ModuleType
 
+from stdmm import ops
 from stdmm.arrays.block_scaled import BlockScaled
 from stdmm.arrays.packing import pack, unpack
 from stdmm.core import STANDARD_VERSION
@@ -23,6 +24,7 @@ __all__ = [
     "convert",
     "load_model",
     "matmul",
+    "ops",
     "pack",
     "quantize",
     "unpack",

@@ -7,6 +7,8 @@ Read it beside the text, in this order:
     operands, operation          clauses 5, 9 and 10
     exact, blocked               clauses 6 and 7
     quantization, causal         clauses 11 and 12
+    intervals, series, functions clause 15
+    rows                         clause 16
 
 Each docstring names its clause and its requirements. The proofs run these same functions on
 symbolic integers, so they stay small and pure, and never use a number as a key or an index.

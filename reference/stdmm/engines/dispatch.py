@@ -3,7 +3,7 @@
 import struct
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from math import prod
@@ -13,7 +13,7 @@ from stdmm.core.formats import Format
 from stdmm.core.scaling import ScaledFormat
 from stdmm.engines import reference
 from stdmm.engines.forking import unforked
-from stdmm.engines.problem import Problem
+from stdmm.engines.problem import Problem, Rows
 
 ENGINES = ("auto", "reference")
 
@@ -107,3 +107,13 @@ def quantize(
         from stdmm.engines.cpu import quantization
 
         return quantization.quantize(source, scaled, rule, plan, g_code)
+
+
+def function(name: str, operands: Sequence[Encoded], out: Format, engine: str) -> Array:
+    """The codes of a function of operands that have one shape."""
+    return reference.function(name, operands, out)
+
+
+def rows(request: Rows, engine: str) -> Array:
+    """The codes of a row operation."""
+    return reference.rows(request)

@@ -1,10 +1,12 @@
-"""A checked product, as an engine takes it."""
+"""Checked requests, as an engine takes them."""
 
 from dataclasses import dataclass
 from math import prod
 
 from stdmm.arrays.codes import Encoded, Factor
+from stdmm.core.formats import Format
 from stdmm.core.operation import Attributes
+from stdmm.core.rows import REDUCTIONS
 from stdmm.core.values import Value, is_zero
 from stdmm.devices import Instruction
 
@@ -47,3 +49,21 @@ class Problem:
             and self.a.tensor_scale_code is None
             and self.b.tensor_scale_code is None
         )
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A row operation. `x`, and the weight and bias of a norm, have the shape (rows, n)."""
+
+    name: str
+    x: Encoded
+    out: Format
+    weight: Encoded | None
+    bias: Encoded | None
+    eps: Value
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of the results."""
+        count, length = self.x.codes.shape
+        return count, 1 if self.name in REDUCTIONS else length

@@ -8,13 +8,14 @@ import numpy as np
 
 from stdmm import devices
 from stdmm.arrays.codes import Array, Encoded, Factor, RoundingPlan, code_dtype
-from stdmm.core import causal, operation, quantization, rounding
+from stdmm.core import causal, functions, operation, quantization, rounding
 from stdmm.core.encoding import decode
 from stdmm.core.formats import BINARY32, Format
 from stdmm.core.operands import Operand, pieces
+from stdmm.core.rows import Results, row_results
 from stdmm.core.scaling import ScaledFormat
 from stdmm.core.values import ONE, ZERO, Value
-from stdmm.engines.problem import Problem
+from stdmm.engines.problem import Problem, Rows
 
 Index = tuple[int, ...]
 
@@ -126,3 +127,34 @@ def quantize(
             block_codes, scale = quantization.quantize_block(values, scaled, rule, roundings, g)
             codes[row][block.start : block.stop], scale_codes[row][number] = block_codes, scale
     return codes, scale_codes
+
+
+def function(name: str, operands: Sequence[Encoded], out: Format) -> Array:
+    """The codes of a function of operands that have one shape."""
+    decoders = [_decoder(x.format) for x in operands]
+
+    @lru_cache(maxsize=1 << 16)
+    def result(*codes: int) -> int:
+        values = [decoder(code) for decoder, code in zip(decoders, codes, strict=True)]
+        return functions.function(name, values, out)
+
+    results = map(result, *(map(int, x.codes.flat) for x in operands))
+    return np.fromiter(results, code_dtype(out)).reshape(operands[0].codes.shape)
+
+
+def results_of_row(request: Rows, row: int) -> Results:
+    """The code at each index of one row's results."""
+
+    def values(array: Encoded) -> list[Value]:
+        return list(map(_decoder(array.format), array.codes[row].tolist()))
+
+    weight, bias = (None if x is None else values(x) for x in (request.weight, request.bias))
+    return row_results(request.name, values(request.x), request.out, weight, bias, request.eps)
+
+
+def rows(request: Rows) -> Array:
+    """The codes of a row operation."""
+    codes = np.empty(request.shape, code_dtype(request.out))
+    for row, results in enumerate(codes):
+        results[:] = list(map(results_of_row(request, row), range(len(results))))
+    return codes

@@ -1,1 +1,66 @@
-"""The public functions. Each checks its arguments, and hands them to an engine."""
+"""The operations around the product. Each result is the true value, rounded once.
+
+The other modules here hold the rest of the public functions. Each checks its arguments, and hands
+them to an engine.
+"""
+
+from stdmm.ops.functions import (
+    add,
+    cos,
+    divide,
+    erf,
+    exp,
+    exp2,
+    expm1,
+    fma,
+    gelu,
+    gelu_tanh,
+    log,
+    log1p,
+    log2,
+    multiply,
+    pow,
+    rsqrt,
+    sigmoid,
+    silu,
+    sin,
+    softplus,
+    sqrt,
+    subtract,
+    tanh,
+)
+from stdmm.ops.rows import cumsum, layer_norm, log_softmax, logsumexp, mean, rms_norm, softmax, sum
+
+__all__ = [
+    "add",
+    "cos",
+    "cumsum",
+    "divide",
+    "erf",
+    "exp",
+    "exp2",
+    "expm1",
+    "fma",
+    "gelu",
+    "gelu_tanh",
+    "layer_norm",
+    "log",
+    "log1p",
+    "log2",
+    "log_softmax",
+    "logsumexp",
+    "mean",
+    "multiply",
+    "pow",
+    "rms_norm",
+    "rsqrt",
+    "sigmoid",
+    "silu",
+    "sin",
+    "softmax",
+    "softplus",
+    "sqrt",
+    "subtract",
+    "sum",
+    "tanh",
+]
