@@ -10,7 +10,10 @@ from stdmm_conformance.hardware.replaying import replay_files
 
 
 def command(
-    files: Annotated[list[Path], typer.Argument(help="Capture files, or folders of them.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(help="Capture files, MATLAB-tensor-core's recordings, or folders of them."),
+    ],
     model: Annotated[
         str | None,
         typer.Option(help="A model's name or TOML file, in place of the one each capture names."),

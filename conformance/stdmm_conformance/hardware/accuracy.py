@@ -76,9 +76,9 @@ def plot(curves: dict[str, dict[str, Curve]], image_format: str) -> bytes:
     """A panel for each arithmetic, each with the 16-bit error of `blocked` behind it."""
     from matplotlib.figure import Figure
 
-    rows = -(-len(curves) // 4)
-    figure = Figure(figsize=(10, 2.1 * rows + 0.6), layout="constrained")
-    panels = figure.subplots(rows, 4, sharey=True, squeeze=False).ravel()
+    rows = -(-len(curves) // 5)
+    figure = Figure(figsize=(12, 2.1 * rows + 0.6), layout="constrained")
+    panels = figure.subplots(rows, 5, sharey=True, squeeze=False).ravel()
     for axes, (name, kinds) in zip(panels, curves.items(), strict=False):
         yardstick = curves["blocked"]["16-bit"].error
         axes.fill_between(LENGTHS, yardstick, color="0.85", label="error of blocked, 16-bit")

@@ -19,6 +19,7 @@ from stdmm.files import decode_text
 VERSION = 1
 MAX_BYTES = 64 << 20
 _HEADER = re.compile(r"#\s*(version|device|model|accumulator)\s*:(.*)", re.IGNORECASE)
+_SEPARATORS = str.maketrans(',;"', "   ")
 _LAYOUT = "INSTRUCTION A_FORMAT B_FORMAT K | K words of a | K words of b | c | d"
 
 
@@ -62,7 +63,8 @@ def _narrow_nan(word: int, format: Format) -> int:
 
 
 @lru_cache(maxsize=1 << 17)
-def _code(text: str, format: Format) -> int:
+def code_of(text: str, format: Format) -> int:
+    """The code, in its own format, of a word of a capture."""
     digits = 16 if format == BINARY64 else 8
     if not re.fullmatch(f"(0[xX])?[0-9a-fA-F]{{{digits}}}", text):
         raise InputError(f"{text!r:.40} is not a word: give {digits} hexadecimal digits")
@@ -78,7 +80,7 @@ def _code(text: str, format: Format) -> int:
 
 def _parts(text: str) -> list[list[str]]:
     """The words between bars. Where another separator took their place, counting finds them."""
-    parts = [re.findall(r'[^\s,;"]+', part) for part in text.split("|")]
+    parts = [part.split() for part in text.translate(_SEPARATORS).split("|")]
     if len(parts) > 1:
         return parts
     words = parts[0]
@@ -98,15 +100,16 @@ def _record(text: str, accumulator: Format, line: int) -> Record:
     a_format, b_format = format_named(a_name), format_named(b_name)
     return Record(
         instruction,
-        Operand(a_format, [_code(word, a_format) for word in a]),
-        Operand(b_format, [_code(word, b_format) for word in b]),
-        _code(c, accumulator),
-        _code(d, accumulator),
+        Operand(a_format, [code_of(word, a_format) for word in a]),
+        Operand(b_format, [code_of(word, b_format) for word in b]),
+        code_of(c, accumulator),
+        code_of(d, accumulator),
         line,
     )
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
+def lines_of(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, each with its number."""
     try:
         with path.open("rb") as stream:
             packed = stream.peek(2).startswith(b"\x1f\x8b")
@@ -137,7 +140,7 @@ def _add_header(headers: dict[str, str], key: str, value: str) -> None:
 def _parse(path: Path) -> Capture:
     headers: dict[str, str] = {}
     records = []
-    for number, line in _lines(path):
+    for number, line in lines_of(path):
         try:
             if header := _HEADER.fullmatch(line):
                 _add_header(headers, header[1].lower(), header[2].strip())

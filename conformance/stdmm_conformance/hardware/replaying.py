@@ -1,11 +1,14 @@
 """Replaying capture files on device models, and printing what differs."""
 
+from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 
 from stdmm import InputError
 from stdmm.devices import Model
 from stdmm.devices.loading import named_model
-from stdmm_conformance.hardware.captures import Replay, read_capture, replay
+from stdmm_conformance.hardware.captures import Capture, Replay, read_capture, replay
+from stdmm_conformance.hardware.recordings import is_recording, read_recording, results_of
 from stdmm_conformance.system.status import NOT_CHECKED, PASSED, WRONG
 
 SHOWN_MISMATCHES = 5
@@ -20,8 +23,18 @@ def _expand(path: Path) -> list[Path]:
     return files
 
 
-def _replay_file(path: Path, model: Model | None) -> Replay:
-    capture = read_capture(path)
+def _readers(given: list[Path]) -> dict[Path, Callable[[Path], Capture]]:
+    """Each set of records once, with what reads it."""
+    readers: dict[Path, Callable[[Path], Capture]] = {}
+    for path in chain.from_iterable(map(_expand, given)):
+        if is_recording(path):
+            readers |= dict.fromkeys(results_of(path), read_recording)
+        else:
+            readers[path] = read_capture
+    return readers
+
+
+def _replay_file(path: Path, capture: Capture, model: Model | None) -> Replay:
     if model is None:
         try:
             if not capture.model:
@@ -44,7 +57,7 @@ def _replay_file(path: Path, model: Model | None) -> Replay:
 
 def replay_files(files: list[Path], model: Model | None) -> int:
     """Replay each on `model`, or on the one that it names. Returns the exit status."""
-    outcomes = [_replay_file(path, model) for given in files for path in _expand(given)]
+    outcomes = [_replay_file(path, read(path), model) for path, read in _readers(files).items()]
     matched = sum(outcome.matched for outcome in outcomes)
     differing = sum(len(outcome.mismatches) for outcome in outcomes)
     unchecked = sum(len(outcome.unsupported) for outcome in outcomes)

@@ -20,6 +20,9 @@ class ModelTarget(Target):
     def answer(self, question: Question) -> Answer:
         if question.operation != "matmul":
             raise NotImplementedError(f"a device model has no {question.operation}")
+        if any("-binary32-" in name for name in question.operands):
+            # `stdmm.matmul` would promote, as a library does. A device file says nothing of that.
+            raise NotImplementedError(f"{self.model.name} has no instruction with binary32 scales")
         arguments, keywords = question.call()
         keywords |= {"arithmetic": self.model, "out_format": question.attributes["out_format"]}
         try:

@@ -119,3 +119,11 @@ def test_a_faulty_capture_is_explained(replay, monkeypatch, content, message):
     result = replay(content)
     assert result.status == 2
     assert message in result.err
+
+
+def test_the_further_captures_of_amd_replay_whole(cli):
+    folders = sorted((STORED.parents[3] / "shared" / "more-captures").glob("amd*"))
+    if not folders:
+        pytest.skip("../shared/more-captures is absent: captures are not part of the project")
+    result = cli("replay", *folders)
+    assert (result.status, result.out.splitlines()[-1]) == (0, "1,587 of 1,587 records match")

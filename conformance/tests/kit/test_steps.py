@@ -88,7 +88,7 @@ def test_each_step_of_a_model_is_one_instruction(cli, read_steps, tmp_path):
         ("--class library-exact", "not the class of one instruction"),
         ("--seed 1", "add --level soak"),
         ("--level soak --count 0", "from 1 to 2,000"),
-        ("--model h10", "did you mean h100"),
+        ("--model h10o", "did you mean h100"),
         ("--model h100 --model nvidia-hopper.toml", "two different models are named nvidia-hopper"),
     ],
 )

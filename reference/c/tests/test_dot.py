@@ -4,6 +4,7 @@ import os
 import random
 import zlib
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -183,17 +184,20 @@ def test_a_model_ignores_the_low_bits_of_tf32(library):
     assert library.dot("h100", a, b, 0) == 0x7F800000
 
 
-@pytest.mark.parametrize(("name", "count"), [("captures", 33171), ("more-captures", 3212)])
-def test_it_reproduces_every_capture_with_a_binary32_accumulator(library, name, count):
+@pytest.mark.parametrize(("name", "count"), [("captures", 49171), ("more-captures", 3635)])
+def test_it_reproduces_every_capture(library, name, count):
     folder, matched = ROOT.parent / "shared" / name, 0
     if not folder.is_dir():
         pytest.skip(f"../shared/{name} is absent: hardware captures are not part of the project")
     for path in sorted(folder.rglob("*.txt.gz")):
-        if (capture := read_capture(path)).accumulator == formats.BINARY32:
-            model = VERSION_2.name if "ten-four" in path.name else capture.model
-            wrong = [x.line for x in capture.records if library.dot(model, x.a, x.b, x.c) != x.d]
-            assert (path.name, wrong) == (path.name, [])
-            matched += len(capture.records)
+        capture = read_capture(path)
+        model = VERSION_2.name if "ten-four" in path.name else capture.model
+        dot = partial(library.dot_into, model, capture.accumulator.name)
+        if capture.accumulator == formats.BINARY32:
+            dot = partial(library.dot, model)
+        wrong = [x.line for x in capture.records if dot(x.a, x.b, x.c) != x.d]
+        assert (path.name, wrong) == (path.name, [])
+        matched += len(capture.records)
     assert matched == count
 
 

@@ -5,6 +5,7 @@ chain, products, block the steps, from the outside in
 integers               a block of integers
 cuts, specials         cuts, rounding, subnormals, infinities and NaN
 model, loading         an entry, and finding one by name, alias or path
+names                  the generation of a product, or of an sm_ or gfx name
 tracing                each step as data
 """
 

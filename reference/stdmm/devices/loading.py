@@ -3,7 +3,6 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from difflib import get_close_matches
 from functools import cache, lru_cache
 from pathlib import Path
 from types import MappingProxyType
@@ -11,6 +10,7 @@ from types import MappingProxyType
 from stdmm.core.errors import InputError
 from stdmm.core.operation import PROFILES
 from stdmm.devices.model import Model
+from stdmm.devices.names import generation_of, respelling
 from stdmm.files import decode_text
 
 CATALOGUE_FOLDER = Path(__file__).with_name("catalogue")
@@ -31,15 +31,22 @@ def _by_any_name() -> dict[str, Model]:
 
 
 def named_model(name: str) -> Model:
-    """The catalogue's entry with this name or alias, in any letter case."""
+    """The catalogue's entry with this name or alias, or for this product, in any letter case."""
     key = name.strip().lower()
     if key in _by_any_name():
         return _by_any_name()[key]
     if key in PROFILES:
         raise InputError(f"{key} is a profile, not a device model: `stdmm devices` lists those")
-    close = get_close_matches(key[:100], [*PROFILES, *_by_any_name()], 1)
+    if generation := generation_of(key):
+        if generation in catalogue():
+            return catalogue()[generation]
+        raise InputError(
+            f"{name!r:.100} is {generation}, which has no model, and another generation's would "
+            "give other bits: `stdmm identify` can infer one from the device"
+        )
+    close = respelling(key, [*PROFILES, *_by_any_name()])
     raise InputError(
-        f"unknown arithmetic {name!r:.100}{f' (did you mean {close[0]}?)' if close else ''}: the "
+        f"unknown arithmetic {name!r:.100}{f' (did you mean {close}?)' if close else ''}: the "
         "profiles are exact and blocked, `stdmm devices` lists the device models, and the path "
         "of your own ends in .toml"
     )
@@ -72,8 +79,9 @@ def load_model(source: str | os.PathLike[str] | Model) -> Model:
     """A device model, to pass to `matmul` as `arithmetic`.
 
     Args:
-        source: a catalogue name such as "nvidia-hopper", a product name such as "h100", or the
-            path of a TOML file. A string is a path if it has a folder in it or ends in ".toml".
+        source: a catalogue name such as "nvidia-hopper", a product or an architecture such as
+            "h100", "RTX 3080", "sm_89" or "gfx942", or the path of a TOML file. A string is a path
+            if it has a folder in it or ends in ".toml".
 
     Raises:
         InputError: there is no such model, or the file does not describe one.

@@ -6,6 +6,7 @@ from stdmm.arrays import arguments
 from stdmm.arrays.codes import Array, Encoded
 from stdmm.arrays.factors import read_factors
 from stdmm.engines import dispatch
+from stdmm.ops import promotion
 from stdmm.ops.request import build_problem
 
 
@@ -35,6 +36,8 @@ def matmul(
     On a device model, the result is the device's own accumulator, NaN bits and the sign of zero
     included. If `out_format` names another format, or any of `rounding`, `saturate`, `alpha`,
     `bias`, `split` or a tensor scale is in use, the standard's epilogue is applied to its value.
+    No instruction takes binary32 block scales: there a model runs on each scale block alone, and a
+    binary32 fused multiply-add scales its result and adds it to the sum.
 
     Args:
         a, b: NumPy or ml_dtypes arrays, or `BlockScaled` with their blocks along K.
@@ -59,8 +62,9 @@ def matmul(
     """
     engine = arguments.choice(engine, dispatch.ENGINES, "engine")
     factors = read_factors(a, b, a_format, b_format)
+    is_promoted = promotion.applies(factors, arithmetic)
     problem = build_problem(
-        factors,
+        promotion.without_products(factors) if is_promoted else factors,
         c,
         arithmetic=arithmetic,
         out_format=out_format,
@@ -72,5 +76,7 @@ def matmul(
         split=split,
         accumulator=accumulator,
     )
+    if is_promoted:
+        problem = promotion.with_promoted_sum(problem, factors, engine)
     codes = dispatch.matmul(problem, engine)
     return Encoded(codes, problem.attributes.result).typed().reshape(factors.user_shape)

@@ -1,14 +1,24 @@
+import gzip
+import re
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 
+import stdmm
 from stdmm import load_model
 from stdmm_conformance.hardware.captures import read_capture, replay
 
 
-def test_every_captured_record_matches(captures):
-    matched, backed = 0, set()
-    for path in sorted(captures.rglob("*.txt.gz")):
+def test_captures_back_each_instruction_that_cites_them(captures, more_captures, tmp_path):
+    """libstdmm's tests replay NVIDIA's sets whole, and here they are sampled."""
+    # v_dot2_f32's records are in a file of amd-rdna4, where a test below finds them.
+    matched, backed = 0, {("amd-rdna4-dot", load_model("amd-rdna4-dot").instructions[0])}
+    for path in sorted([*captures.rglob("*.txt.gz"), *more_captures.glob("amd*/*.txt.gz")]):
+        if path.parent.name == "nvidia":
+            head = gzip.decompress(path.read_bytes()).splitlines()[:103]
+            (path := tmp_path / path.name).write_bytes(b"\n".join(head))
         capture = read_capture(path)
         model = load_model(capture.model)
         outcome = replay(capture, model)
@@ -16,10 +26,29 @@ def test_every_captured_record_matches(captures):
         matched += outcome.matched
         pairs = {(record.a.format, record.b.format) for record in capture.records}
         backed |= {(model.name, model.select(*pair, capture.accumulator)) for pair in pairs}
-    assert matched == 49_171
+    assert matched == 48 * 100 + 2758
     for name in {name for name, _ in backed}:
         labelled = {i for i in load_model(name).instructions if i.evidence == "captured"}
         assert labelled == {instruction for own, instruction in backed if own == name}
+
+
+def test_the_manuals_recipe_for_sparse_instructions(more_captures):
+    manual = (Path(__file__).parents[3] / "docs" / "devices.md").read_text()
+    names = {"np": np, "stdmm": stdmm}
+    exec(re.search(r"def sparse_matmul.*?(?=```)", manual, re.DOTALL)[0], names)
+    rng, dense_misses = np.random.default_rng(0), 0
+    records = read_capture(more_captures / "amd" / "r9700-sparse.txt.gz").records
+    for x in records:
+        # The records list only the chosen products, so the rest of b is made up.
+        positions = np.sort(rng.permuted(np.tile(range(4), (8, 1)), axis=1)[:, :2])
+        k = (positions + np.arange(0, 32, 4)[:, None]).ravel()
+        a, b = np.zeros((1, 32), np.float16), np.full((32, 1), 3, np.float16)
+        a.view(np.uint16)[0, k], b.view(np.uint16)[k, 0] = x.a.codes, x.b.codes
+        c = np.uint32([[x.c]]).view(np.float32)
+        d = names["sparse_matmul"](a[:, k], positions.reshape(1, 16), b, c, "r9700")
+        assert d.view(np.uint32).tolist() == [[x.d]]
+        dense_misses += stdmm.matmul(a, b, c, arithmetic="r9700").view(np.uint32).item() != x.d
+    assert (len(records), dense_misses > 0) == (70, True)
 
 
 def test_both_readings_of_cdna3_fit_the_captures(captures):
@@ -51,6 +80,6 @@ def test_the_dot_instructions_of_rdna4_differ_from_its_wmma(captures):
 def test_which_details_the_captures_pin_down(captures, file, change, pinned):
     capture = read_capture(captures / "amd" / f"{file}.txt.gz")
     model = load_model(capture.model)
-    narrow = [i for i in model.instructions if i.evidence == "captured"]
+    narrow = [i for i in model.instructions if i.evidence == "captured" and i.format.bits == 32]
     changed = replace(model, instructions=tuple(replace(i, **change) for i in narrow))
     assert bool(replay(capture, changed).mismatches) == pinned

@@ -16,7 +16,7 @@ RULES = [
     pytest.param(rule, FORMATS[names[-1]], id=f"{model.name}-{rule.name}")
     for model in catalogue().values()
     for rule in model.instructions
-    if rule.accumulator != "binary16"
+    if rule.format.bits > 16
     and (names := [name for name in rule.operands if name in FORMATS and FORMATS[name].nan_code])
 ]
 
@@ -38,13 +38,13 @@ def test_probes_bear_out_the_table(rule, format):
     probes = {
         "FMT-SUBNORMAL": [([1 << format.padding], [top], 0), ([0], [0], tiny_c)],
         "SPC-CANONICAL": [([format.nan_code | sign], [one], 0)],
-        "SPC-ZERO": [
-            ([small] * rule.span, [(small or one) | sign] * rule.span, rule.format.sign_mask)
-        ],
     }
     cells = against_requirements(rule)
     result = dot_code(rule, Operand(format, [big]), Operand(format, [big]), lowest)
     assert (decode(result, rule.format).kind == FINITE) == cells["SPC-PRODUCT"].meets
+    tiny = (Operand(format, [x] * rule.span) for x in (small, (small or one) | sign))
+    minus_zero = rule.format.sign_mask
+    assert (dot_code(rule, *tiny, minus_zero) != minus_zero) == cells["SPC-ZERO"].meets
     for requirement, inputs in probes.items():
         met = all(agrees(rule, format, *probe) for probe in inputs)
         assert (requirement, met) == (requirement, cells[requirement].meets)
