@@ -106,5 +106,5 @@ $(BIN)/python:
 	touch $@ .venv/base
 
 .venv/all: pyproject.toml .constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[dev,docs,jax,proofs,rtl,torch]'
+	$(PIP) --editable '.[dev,docs,jax,onnxruntime,proofs,rtl,torch]'
 	touch $@ .venv/docs .venv/base

@@ -29,6 +29,9 @@ class TargetOptions:
 
     timeout: float = 60.0
     """Seconds allowed for one case."""
+    as_is: bool = False
+    """Leave a library's shapes and precision as a user's program meets them, rather than steer
+    each product to the matrix unit that its formats name."""
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= 1e6:

@@ -3,6 +3,7 @@
 Only the CPU platform has been run. It has not been run on a TPU or a GPU.
 """
 
+import os
 from functools import cache
 from typing import Any
 
@@ -14,17 +15,18 @@ from stdmm_conformance.operations.parts import default_result
 from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.system.extras import require_extra
 from stdmm_conformance.targets.base import Target, TargetOptions, answer_from_result
+from stdmm_conformance.targets.gemm import PADDING_NOTE, TILE, padded
 from stdmm_conformance.targets.numpy import require_native
 
 # XLA has no kernels for the 6-bit types, and some releases abort on them.
 _ABSENT = ("e3m2", "e2m3")
-_TILE = 8
+_VARIABLES = ("XLA_FLAGS", "JAX_DEFAULT_MATMUL_PRECISION", "NVIDIA_TF32_OVERRIDE")
 
 
 class JaxTarget(Target):
     """`lax.dot` into the accumulator's type, then the addend and the epilogue as JAX code."""
 
-    def __init__(self, platform: str | None) -> None:
+    def __init__(self, platform: str | None, as_is: bool = False) -> None:
         require_extra("jax", "this target")
         import jax
         import jaxlib
@@ -39,9 +41,14 @@ class JaxTarget(Target):
             ) from None
         device = f"{self._device.platform}: {self._device.device_kind}"
         super().__init__({"jax": jax.__version__, "jaxlib": jaxlib.__version__, "device": device})
+        self.environment |= {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+        self._precision = None if as_is else "highest"
+        # XLA turns a product with a vector into a reduction, which misses the matrix unit.
+        self._pads = not as_is and self._device.platform != "cpu"
         self.note(
-            "Operands went to lax.dot in their own types, with the highest precision and the "
-            "accumulator's type as preferred_element_type. XLA may widen them itself."
+            f"Operands went to lax.dot in their own types, with the {self._precision or 'default'} "
+            "precision and the accumulator's type as preferred_element_type. XLA may widen them "
+            "itself."
         )
         self._jax = jax
         self._compiled = jax.jit(self._evaluate, static_argnums=(1, 2))
@@ -49,7 +56,11 @@ class JaxTarget(Target):
 
     def answer(self, question: Question) -> Answer:
         require_native(question)
-        inputs, (result, _) = question.inputs, question.outputs()["d"]
+        result, (rows, columns) = question.outputs()["d"]
+        inputs = question.inputs
+        if self._pads and question.operation == "matmul":
+            inputs = padded(question).inputs
+            self.note(PADDING_NOTE)
         for format in (result, *(tensor.format for tensor in inputs.values())):
             if format not in DTYPES or format.name in _ABSENT:
                 raise NotImplementedError(f"it has no {format.name} kernels")
@@ -60,7 +71,7 @@ class JaxTarget(Target):
         types = _accumulator(question), DTYPES[result]
         if reason := self._refusal(dtypes, types):
             raise NotImplementedError(reason)
-        return answer_from_result(self._on_device(arrays, types), question)
+        return answer_from_result(self._on_device(arrays, types)[:rows, :columns], question)
 
     def _on_device(self, arrays: dict[str, Any], types: tuple[Any, Any]) -> Any:
         return np.asarray(self._compiled(self._jax.device_put(arrays, self._device), *types))
@@ -68,7 +79,7 @@ class JaxTarget(Target):
     def _try_zeros(self, dtypes: tuple[tuple[str, Any], ...], types: tuple[Any, Any]) -> str | None:
         """Ask once with tiles of zeros, so that an error on a real case counts as a failure."""
         try:
-            self._on_device({name: np.zeros((_TILE, _TILE), x) for name, x in dtypes}, types)
+            self._on_device({name: np.zeros((TILE, TILE), x) for name, x in dtypes}, types)
         except (RuntimeError, TypeError, ValueError) as error:
             return f"it does not take these types here: {str(error).splitlines()[0]}"
         return None
@@ -77,7 +88,7 @@ class JaxTarget(Target):
         if "x" in arrays:
             return arrays["x"].astype(result)
         x = self._jax.lax.dot(
-            arrays["a"], arrays["b"], precision="highest", preferred_element_type=accumulator
+            arrays["a"], arrays["b"], precision=self._precision, preferred_element_type=accumulator
         )
         if result == np.int32:
             return x + arrays["c"].astype(result) if "c" in arrays else x
@@ -100,4 +111,4 @@ def _accumulator(question: Question) -> Any:
 
 def open_target(argument: str | None, options: TargetOptions) -> Target:
     """JAX on the first device of the named platform, or of its default one."""
-    return JaxTarget(argument)
+    return JaxTarget(argument, options.as_is)

@@ -13,6 +13,8 @@ _KINDS = {
     "torch[:DEVICE]": "torch",
     "stdmm-torch[:DEVICE]": "stdmm_torch",
     "jax[:PLATFORM]": "jax",
+    "onnxruntime[:PROVIDER]": "onnxruntime",
+    "cblas:PATH": "cblas",
     "x86[:INSTRUCTION]": "x86",
     "model:NAME": "model",
     "py:MODULE[:FUNCTION]": "python",

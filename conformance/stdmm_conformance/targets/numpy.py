@@ -11,12 +11,12 @@ from stdmm_conformance.operations.question import Answer, Question, Tensor
 from stdmm_conformance.targets.base import Target, TargetOptions, answer_from_result
 
 
-def require_native(question: Question) -> None:
+def require_native(question: Question, can_saturate: bool = False) -> None:
     """Refuse what array libraries have no way to ask for."""
     attributes = question.attributes
     if question.operation not in ("matmul", "convert"):
         raise NotImplementedError(f"it has no {question.operation}")
-    if attributes["rounding"] != "rne" or attributes["saturate"]:
+    if attributes["rounding"] != "rne" or (attributes["saturate"] and not can_saturate):
         raise NotImplementedError("it only rounds to nearest, without saturation")
     plain = {
         "profile",

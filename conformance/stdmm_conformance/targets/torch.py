@@ -3,6 +3,7 @@
 Only the CPU path has been run. Those for CUDA, ROCm and MPS have not been run on a GPU.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from stdmm import InputError
-from stdmm.arrays.codes import code_dtype
-from stdmm_conformance.operations.question import Answer, Question, Tensor
+from stdmm.arrays.codes import Array, code_dtype
+from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.system.extras import require_extra
 from stdmm_conformance.targets.base import Target, TargetError, TargetOptions
+from stdmm_conformance.targets.gemm import PADDING_NOTE, TILE, Epilogue, epilogue, padded
 from stdmm_conformance.targets.numpy import require_native
 
 _DTYPE_NAMES = {
@@ -29,8 +31,20 @@ _DTYPE_NAMES = {
     "int8": "int8",
     "int32": "int32",
 }
-# The 8-bit kernels take only whole tiles. Trailing zeros do not change the right answer.
-_TILE = 32
+# What changes the arithmetic of a GPU's library: in torch.backends.cuda.matmul, and outside.
+_FLAGS = (
+    "allow_fp16_reduced_precision_reduction",
+    "allow_bf16_reduced_precision_reduction",
+    "allow_fp16_accumulation",
+)
+_VARIABLES = (
+    "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE",
+    "NVIDIA_TF32_OVERRIDE",
+    "HIPBLASLT_ALLOW_TF32",
+    "CUBLAS_EMULATE_SINGLE_PRECISION",
+    "CUBLAS_EMULATE_DOUBLE_PRECISION",
+    "CUBLAS_WORKSPACE_CONFIG",
+)
 
 
 def torch_device(name: str | None) -> tuple[Any, dict[str, str]]:
@@ -49,19 +63,30 @@ def torch_device(name: str | None) -> tuple[Any, dict[str, str]]:
     environment = {"torch": str(torch.__version__), "device": str(device)}
     if device.type == "cuda":
         environment["device"] = torch.cuda.get_device_name(device)
+        environment |= {name: os.environ[name] for name in _VARIABLES if name in os.environ}
     return device, environment
 
 
 class TorchTarget(Target):
     """Nothing is widened: what PyTorch has no kernel for on the device is unsupported."""
 
-    def __init__(self, device_name: str | None) -> None:
+    def __init__(self, device_name: str | None, as_is: bool = False) -> None:
         self._device, environment = torch_device(device_name)
         super().__init__(environment)
         import torch
 
-        self._torch = torch
+        self._torch, self._as_is = torch, as_is
+        self._kind: str = self._device.type
         self._offered: dict[tuple[Any, ...], str | None] = {}
+        if self._kind == "cuda":
+            self._report_flags()
+
+    def _report_flags(self) -> None:
+        settings = self._torch.backends.cuda.matmul
+        self.environment |= {name: str(getattr(settings, name)) for name in _FLAGS}
+        self.environment["allow_tf32"] = str(settings.allow_tf32 and self._as_is)
+        if settings.allow_tf32 and not self._as_is:
+            self.note("PyTorch started with tf32 allowed. It was turned off for binary32 operands.")
 
     def answer(self, question: Question) -> Answer:
         require_native(question)
@@ -70,7 +95,8 @@ class TorchTarget(Target):
         if question.operation == "convert":
             if format.name == "tf32" or not dtype.is_floating_point:
                 raise NotImplementedError(f"it has no rounding into {format.name}")
-            result = self._upload(question.inputs["x"]).to(dtype)
+            x = question.inputs["x"]
+            result = self._upload(x.codes, x.format.name).to(dtype)
         else:
             result = self._matmul(question, dtype)
         if result.dtype != dtype or tuple(result.shape) != shape:
@@ -85,63 +111,57 @@ class TorchTarget(Target):
             raise NotImplementedError(f"it has no {name} kernels")
         return getattr(self._torch, _DTYPE_NAMES[name])
 
-    def _upload(self, tensor: Tensor, padded: bool = False) -> Any:
-        codes = tensor.codes
-        if padded:
-            codes = np.pad(codes, [(0, -size % _TILE if size else _TILE) for size in codes.shape])
+    def _upload(self, codes: Array, format: str) -> Any:
         host = self._torch.from_numpy(codes.copy().view(f"i{codes.itemsize}"))
-        dtype = self._dtype(tensor.format.name)
+        dtype = self._dtype(format)
         try:
             return host.view(dtype).to(self._device)
         except TypeError as error:
             raise NotImplementedError(f"{self._device} has no {dtype}") from error
 
     @contextmanager
-    def _tf32(self, allowed: bool) -> Iterator[None]:
-        """tf32 operands reach the matrix unit only when PyTorch is told that they may."""
-        if allowed and self._device.type != "cuda":
+    def _precision(self, format: str) -> Iterator[None]:
+        """Allow tf32 for tf32 operands, which need it to reach the matrix unit, and no others."""
+        if format == "tf32" and self._kind != "cuda":
             raise NotImplementedError("it has tf32 kernels only for CUDA and ROCm")
         settings = self._torch.backends.cuda.matmul
         before = settings.allow_tf32
-        settings.allow_tf32 = allowed or before
+        settings.allow_tf32 = wanted = format == "tf32" or (before and self._as_is)
         try:
+            if format == "binary32" and self._kind == "cuda" and settings.allow_tf32 != wanted:
+                raise NotImplementedError(
+                    "tf32 cannot be turned off: unset TORCH_ALLOW_TF32_CUBLAS_OVERRIDE"
+                )
             yield
         finally:
             settings.allow_tf32 = before
 
     def _matmul(self, question: Question, dtype: Any) -> Any:
-        inputs = question.inputs
-        rows, columns = question.outputs()["d"][1]
-        eight_bit = inputs["a"].format.bits == 8
-        addend = self._addend(question, dtype)
-        if eight_bit and addend:
-            raise NotImplementedError("its 8-bit kernels take no addend")
-        if not eight_bit and inputs["a"].format != inputs["b"].format:
+        result, (rows, columns) = question.outputs()["d"]
+        format = question.inputs["a"].format
+        if format.bits != 8 and format != question.inputs["b"].format:
             raise NotImplementedError("it would have to widen one operand")
-        a, b = (self._upload(inputs[side], padded=eight_bit) for side in "ab")
-        with self._tf32(inputs["a"].format.name == "tf32"):
-            self._require_kernel(a.dtype, b.dtype, dtype)
-            return self._kernel(a, b, dtype, addend)[:rows, :columns]
+        # The 8-bit kernels take only whole tiles.
+        if format.bits == 8 or not (self._as_is or self._kind == "cpu"):
+            question = padded(question)
+        terms = epilogue(question)
+        if format.bits == 8 and terms:
+            raise NotImplementedError("its 8-bit kernels take no addend")
+        operands = question.inputs["a"], question.inputs["b"]
+        a, b = (self._upload(x.codes, x.format.name) for x in operands)
+        with self._precision(format.name):
+            self._require_kernel(a.dtype, b.dtype, dtype, terms is not None)
+            d = self._kernel(a, b, dtype, self._addend(terms, result.name))
+        if tuple(d.shape) != (rows, columns):
+            self.note(("For 8-bit operands, " if format.bits == 8 else "") + PADDING_NOTE)
+        return d[:rows, :columns]
 
-    def _addend(self, question: Question, dtype: Any) -> dict[str, Any]:
-        """The arguments of `torch.addmm`, which has one addend, and scalar factors."""
-        given = {name: x for name, x in question.inputs.items() if name not in ("a", "b")}
-        if not given:
+    def _addend(self, terms: Epilogue | None, format: str) -> dict[str, Any]:
+        """The arguments of `torch.addmm`."""
+        if terms is None:
             return {}
-        if "c" in given and len(given) > 1:
-            raise NotImplementedError("it cannot take c together with alpha, beta or a bias")
-        if "alpha" in given and given["alpha"].codes.size != 1:
-            raise NotImplementedError("its alpha is a single number")
-        factors = {x: given[x].binary64().item() for x in ("alpha", "beta") if x in given}
-        term = given.get("c", given.get("bias"))
-        if term is None:
-            zero = self._torch.zeros((), dtype=dtype, device=self._device)
-            return factors | {"input": zero, "beta": 0}
-        values = self._torch.from_numpy(term.binary64())
-        narrowed = values.to(dtype)
-        if not ((narrowed.double() == values) | values.isnan()).all():
-            raise NotImplementedError("its addend has to fit the result's format")
-        return factors | {"input": narrowed.to(self._device)}
+        addend = self._upload(terms.addend, format)
+        return {"input": addend, "alpha": terms.alpha, "beta": terms.beta}
 
     def _kernel(self, a: Any, b: Any, dtype: Any, addend: dict[str, Any]) -> Any:
         torch = self._torch
@@ -156,22 +176,27 @@ class TorchTarget(Target):
         if not addend:
             return torch.mm(a, b, **out) if out else torch.matmul(a, b)
         factors = {name: value for name, value in addend.items() if name != "input"}
-        return torch.addmm(addend["input"].expand(len(a), b.shape[1]), a, b, **out, **factors)
+        return torch.addmm(addend["input"], a, b, **out, **factors)
 
-    def _require_kernel(self, a_dtype: Any, b_dtype: Any, dtype: Any) -> None:
-        """Ask once with a tile of zeros, so that an error on a real case counts as a failure."""
-        key = a_dtype, b_dtype, dtype
+    def _require_kernel(self, a_dtype: Any, b_dtype: Any, dtype: Any, has_addend: bool) -> None:
+        """Ask once with a tile of zeros, so that an error on a real case counts as a failure.
+
+        `addmm` is asked apart, since some releases refuse there an `out_dtype` that `mm` takes.
+        """
+        key = a_dtype, b_dtype, dtype, has_addend
         if key not in self._offered:
-            zeros = self._torch.zeros(_TILE, _TILE, device=self._device)
+            zeros = self._torch.zeros(TILE, TILE, device=self._device)
             try:
-                self._kernel(zeros.to(a_dtype), zeros.to(b_dtype), dtype, {})
+                addend = {"input": zeros.to(dtype)} if has_addend else {}
+                self._kernel(zeros.to(a_dtype), zeros.to(b_dtype), dtype, addend)
                 self._offered[key] = None
             except (RuntimeError, TypeError, ValueError):
-                self._offered[key] = f"it has no {a_dtype} by {b_dtype} kernel giving {dtype} here"
+                kernel = f"{a_dtype} by {b_dtype} kernel{' with an addend' * has_addend}"
+                self._offered[key] = f"it has no {kernel} giving {dtype} here"
         if reason := self._offered[key]:
             raise NotImplementedError(reason)
 
 
 def open_target(argument: str | None, options: TargetOptions) -> Target:
     """PyTorch on the named device, or on the CPU."""
-    return TorchTarget(argument)
+    return TorchTarget(argument, options.as_is)
