@@ -9,6 +9,8 @@ layout, summation     which products are added together, and in what order
 moves, fitting        the search for all other parameters
 procedure, report     the whole procedure, and its findings in words
 live, offline         the commands for a target that can be asked, and for recorded results
+recordings            recorded results, and how each known arithmetic fares on them
+habits, surroundings  what libraries do around an instruction, and which of it the results show
 contrast              the command that separates two named arithmetics
 benchmark             how often all this is right
 """

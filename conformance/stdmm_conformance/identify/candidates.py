@@ -87,14 +87,16 @@ def cost_of(rule: Instruction, length: int) -> int:
     return padded + 8 * (padded // rule.block)
 
 
-def product_of(arithmetic: Arithmetic, setting: Setting, a: Factor, b: Factor, c: Encoded) -> Array:
+def product_of(
+    arithmetic: Arithmetic, setting: Setting, a: Factor, b: Factor, c: Encoded, engine: str = "auto"
+) -> Array:
     """The codes of a product that has the shape of c."""
     if arithmetic != "exact":
         c = exactly(c, setting.accumulator, "c", "it starts the accumulator, so round it first")
     rule, name = (None, arithmetic) if isinstance(arithmetic, str) else (arithmetic, "model")
     attributes = Attributes(name, setting.result)
     problem = Problem(a, b, c.codes.shape, attributes, c, None, ONE, None, rule)
-    return dispatch.matmul(problem, "auto")
+    return dispatch.matmul(problem, engine)
 
 
 def is_quick(arithmetic: Arithmetic, setting: Setting) -> bool:
