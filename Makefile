@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint .constraints.txt
 
 .PHONY: strength verify verify-proofs verify-vectors verify-rtl verify-engines
-.PHONY: run test lint docs site pdf dist clean check-kit check-kit-arm
+.PHONY: run test lint docs site pdf dist clean check-functions check-kit check-kit-arm
 
 # NumPy's failure is the expected outcome, and exit status 1 is how stdmm reports one.
 run: .venv/base
@@ -51,6 +51,11 @@ strength: .venv/all
 # Too long for CI: libstdmm on the whole suite under qemu, and on ten times the random models.
 check-kit: check-kit-arm
 	STDMM_EFFORT=10 $(BIN)/pytest reference/c conformance/tests/kit/test_block.py
+
+# Too long for CI: every input of the functions of one operand, against MPFR.
+check-functions: .venv/all
+	$(BIN)/python reference/sweeps/every_input.py narrow
+	$(BIN)/python reference/sweeps/every_input.py binary32
 
 check-kit-arm: .venv/all
 	rm -rf build/arm

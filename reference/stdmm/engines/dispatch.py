@@ -17,9 +17,9 @@ from stdmm.engines.problem import Problem, Rows
 
 ENGINES = ("auto", "reference")
 
-# Rough seconds: the reference's for a product and for a result, then the fast engines' for a call
-# and for loading their kernels.
-_PRODUCT, _RESULT = 3e-6, 1e-5
+# Rough seconds: the reference's for a product, a result and a function's value, then the fast
+# engines' for a call and for loading their kernels.
+_PRODUCT, _RESULT, _REAL = 3e-6, 1e-5, 1e-4
 _CALL, _LOADING = 2e-4, 0.25
 _PATIENCE = 10.0
 
@@ -111,9 +111,21 @@ def quantize(
 
 def function(name: str, operands: Sequence[Encoded], out: Format, engine: str) -> Array:
     """The codes of a function of operands that have one shape."""
-    return reference.function(name, operands, out)
+    size = operands[0].codes.size
+    if not (size and _goes_fast(engine, size * _REAL)):
+        return reference.function(name, operands, out)
+    with unforked():
+        from stdmm.engines.cpu import functions
+
+        return functions.function(name, operands, out)
 
 
 def rows(request: Rows, engine: str) -> Array:
     """The codes of a row operation."""
-    return reference.rows(request)
+    size = request.x.codes.size
+    if not (size and _goes_fast(engine, size * _REAL)):
+        return reference.rows(request)
+    with unforked():
+        from stdmm.engines.cpu import row_operations
+
+        return row_operations.rows(request)

@@ -10,6 +10,9 @@ from stdmm.core.rows import REDUCTIONS
 from stdmm.core.values import Value, is_zero
 from stdmm.devices import Instruction
 
+LONGEST_ROW = 1 << 28
+"""The fast engines need a row's length times any value to be exact in binary64."""
+
 
 @dataclass(frozen=True)
 class Problem:

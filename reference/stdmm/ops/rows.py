@@ -14,7 +14,7 @@ from stdmm.core.errors import InputError
 from stdmm.core.rows import REDUCTIONS
 from stdmm.core.values import FINITE, ZERO, Value, is_zero
 from stdmm.engines import dispatch
-from stdmm.engines.problem import Rows
+from stdmm.engines.problem import LONGEST_ROW, Rows
 from stdmm.ops.floating import read_input, result_format
 from stdmm.ops.functions import published
 
@@ -78,6 +78,10 @@ def _evaluate(
     order = [other for other in range(len(shape)) if other not in axes]
     kept, along = [shape[other] for other in order], [shape[one] for one in sorted(axes)]
     order += sorted(axes)
+    if prod(along) > LONGEST_ROW:
+        raise InputError(
+            f"a row has {prod(along):,} values, and the limit is 2^28: use shorter rows"
+        )
 
     def as_rows(array: Encoded) -> Encoded:
         return Encoded(array.codes.transpose(order).reshape(prod(kept), prod(along)), array.format)

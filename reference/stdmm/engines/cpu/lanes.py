@@ -19,7 +19,11 @@ INT32, INT64 = ir.IntType(32), ir.IntType(64)
 
 # LLVM splits wider masks badly, so the lanes are held as separate 256-bit vectors.
 DOUBLE_PART, SINGLE_PART = ir.VectorType(ir.DoubleType(), 4), ir.VectorType(ir.FloatType(), 8)
-_WORDS = ir.VectorType(INT64, 4)
+
+
+def _words(kind: Any) -> Any:
+    """The vector of 64-bit integers that has the same size."""
+    return ir.VectorType(INT64, 4 if kind == SINGLE_PART else kind.count)
 
 
 def _binary(name: str, *leading: str) -> Callable[..., "Lanes"]:
@@ -30,7 +34,7 @@ def _binary(name: str, *leading: str) -> Callable[..., "Lanes"]:
 
 def _bitwise(name: str) -> Callable[..., "Lanes"]:
     def operation(self: "Lanes", other: "Operand") -> "Lanes":
-        if self.parts[0].type == DOUBLE_PART:
+        if self.parts[0].type.element == DOUBLE_PART.element:
             return self.on_encodings(getattr(self.builder, name), other)
         return self.each(getattr(self.builder, name), other)
 
@@ -50,7 +54,7 @@ class Lanes:
             return other
         kind = self.parts[0].type
         if isinstance(other, int):
-            part = self.builder.bitcast(_WORDS([other] * _WORDS.count), kind)
+            part = self.builder.bitcast(_words(kind)([other] * _words(kind).count), kind)
         else:
             part = kind([other] * kind.count)
         return Lanes(self.builder, [part] * len(self.parts))
@@ -65,23 +69,31 @@ class Lanes:
 
     def on_encodings(self, emit: Callable[..., Any], *others: "Operand") -> "Lanes":
         """The same for an operation on 64-bit integers."""
-        cast = self.builder.bitcast
+        cast, kind = self.builder.bitcast, self.parts[0].type
         return self.each(
-            lambda *parts: cast(emit(*(cast(part, _WORDS) for part in parts)), DOUBLE_PART), *others
+            lambda *parts: cast(emit(*(cast(part, _words(kind)) for part in parts)), kind), *others
         )
 
     def call(self, name: str, *others: "Operand") -> "Lanes":
         """Apply an LLVM intrinsic, such as trunc, floor, ceil, rint, fma or copysign."""
-        suffix = "v4f64" if self.parts[0].type == DOUBLE_PART else "v8f32"
+        kind = self.parts[0].type
+        suffix = f"v{kind.count}{kind.element.intrinsic_name}"
         return self.each(lambda *xs: call_llvm(self.builder, f"llvm.{name}.{suffix}", *xs), *others)
 
     __add__, __sub__, __mul__ = _binary("fadd"), _binary("fsub"), _binary("fmul")
+    __radd__, __rmul__, __truediv__ = __add__, __mul__, _binary("fdiv")
     __and__, __or__, __xor__ = _bitwise("and_"), _bitwise("or_"), _bitwise("xor")
     __lt__, __gt__ = _binary("fcmp_ordered", "<"), _binary("fcmp_ordered", ">")
     # Both are false where either side is NaN.
     equals, differs = _binary("fcmp_ordered", "=="), _binary("fcmp_ordered", "!=")
     at_most = _binary("fcmp_ordered", "<=")
     not_below = _binary("fcmp_unordered", ">=")
+
+    def __rsub__(self, other: float) -> "Lanes":
+        return self.like(other) - self
+
+    def __rtruediv__(self, other: float) -> "Lanes":
+        return self.like(other) / self
 
     def __abs__(self) -> "Lanes":
         return self.call("fabs")
@@ -135,10 +147,8 @@ def is_finite(x: Lanes) -> Lanes:
 
 def has_sign(x: Lanes) -> Lanes:
     """A mask of the sign bits."""
-    builder = x.builder
-    return x.each(
-        lambda part: builder.icmp_signed("<", builder.bitcast(part, _WORDS), _WORDS(None))
-    )
+    builder, words = x.builder, _words(x.parts[0].type)
+    return x.each(lambda part: builder.icmp_signed("<", builder.bitcast(part, words), words(None)))
 
 
 def encoding(x: float) -> int:
@@ -172,9 +182,26 @@ def across(combine: Callable[[Lanes, Lanes], Lanes], x: Lanes) -> Lanes:
     """All sixteen values combined, in every lane."""
     builder = x.builder
     one = reduce(combine, [Lanes(builder, [part]) for part in x.parts])
-    for order in ((2, 3, 0, 1), (1, 0, 3, 2)):
+    count = x.parts[0].type.count
+    for order in ([i ^ apart for i in range(count)] for apart in (4, 2, 1) if apart < count):
         one = combine(one, Lanes(builder, [shuffled(builder, one.parts[0], one.parts[0], order)]))
     return Lanes(builder, list(one.parts) * len(x.parts))
+
+
+def prefix_sums(x: Lanes) -> Lanes:
+    """In each lane, the sum of it and the lanes before."""
+    builder, kind = x.builder, x.parts[0].type
+    sums: list[Any] = []
+    for part in x.parts:
+        for apart in (1, 2, 4)[: kind.count.bit_length() - 1]:
+            order = range(kind.count - apart, 2 * kind.count - apart)
+            part = builder.fadd(part, shuffled(builder, kind(None), part, order))
+        if sums:
+            part = builder.fadd(
+                part, shuffled(builder, sums[-1], part, [kind.count - 1] * kind.count)
+            )
+        sums.append(part)
+    return Lanes(builder, sums)
 
 
 def first_lane(x: Lanes) -> Any:

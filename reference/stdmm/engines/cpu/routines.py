@@ -39,6 +39,7 @@ class Buffer:
     pointer: Any
     part: Any = DOUBLE_PART
     rows: int = 1
+    lanes: int = LANES
 
     def at(self, index: Index, stride: Index = 1) -> "Buffer":
         """The buffer that starts index · stride values later."""
@@ -52,7 +53,7 @@ class Buffer:
         return replace(self, pointer=pointer, part=SINGLE_PART)
 
     def _slots(self, offset: int) -> list[Any]:
-        starts = range(offset, offset + LANES, self.part.count)
+        starts = range(offset, offset + self.lanes, self.part.count)
         return [self.builder.bitcast(self.at(i).pointer, self.part.as_pointer()) for i in starts]
 
     def load(self, offset: int = 0) -> Lanes:
@@ -68,17 +69,17 @@ class Buffer:
     def spread(self, offset: int = 0) -> Lanes:
         """One value in every lane, and the next ones for further rows."""
         scalars = [self.builder.load(self.at(offset + row).pointer) for row in range(self.rows)]
-        return joined([spread(self.builder, scalar, self.part) for scalar in scalars])
+        return joined([spread(self.builder, scalar, self.part, self.lanes) for scalar in scalars])
 
 
-def spread(builder: Any, scalar: Any, part: Any = DOUBLE_PART) -> Lanes:
+def spread(builder: Any, scalar: Any, part: Any = DOUBLE_PART, lanes: int = LANES) -> Lanes:
     """A float or an LLVM scalar, in every lane."""
     if isinstance(scalar, float):
         whole = part([scalar] * part.count)
     else:
         first = builder.insert_element(part(None), scalar, INT32(0))
         whole = shuffled(builder, first, first, [0] * part.count)
-    return Lanes(builder, [whole] * (LANES // part.count))
+    return Lanes(builder, [whole] * (lanes // part.count))
 
 
 def local_buffer(builder: Any, count: int) -> Buffer:
@@ -121,8 +122,13 @@ def if_any(mask: Lanes, rare: Callable[[], Any], usual: Callable[[], Any]) -> An
     builder = mask.builder
     merged = reduce(builder.or_, mask.parts)
     bits = builder.bitcast(merged, ir.IntType(merged.type.count))
+    return branch(builder, builder.icmp_unsigned("!=", bits, bits.type(0)), rare, usual)
+
+
+def branch(builder: Any, condition: Any, rare: Callable[[], Any], usual: Callable[[], Any]) -> Any:
+    """The same for one condition."""
     arms, after = [builder.append_basic_block() for _ in range(2)], builder.append_basic_block()
-    builder.cbranch(builder.icmp_unsigned("!=", bits, bits.type(0)), *arms).set_weights([1, 50])
+    builder.cbranch(condition, *arms).set_weights([1, 50])
     ends = []
     for arm, emit in zip(arms, (rare, usual), strict=True):
         builder.position_at_end(arm)
