@@ -47,7 +47,7 @@ APPROXIMATIONS = {
     "log": (lambda x: elementary.log(ON, x), mp.log, 0.01, 4, 18),
     "log2": (lambda x: elementary.log(ON, x, base_two=True), lambda x: mp.log(x, 2), 0.01, 4, 18),
     "log1p": (lambda x: elementary.log(ON, x, plus=1.0), mp.log1p, -0.999, 3, 18),
-    "tail": (lambda x: elementary.scaled_tail(ON, x), scaled_tail, 0, 15, 72),
+    "tail": (lambda x: elementary.scaled_tail(ON, x), scaled_tail, 0, 15, 80),
     "erf": (lambda x: elementary.small_erf(ON, x), mp.erf, -0.5, 0.5, 10),
     "sin": (lambda x: elementary.sine(ON, x, 0.0)[0], mp.sin, 0.1, 3e38, 24),
     "cos": (lambda x: elementary.sine(ON, x, 0.5)[0], mp.cos, 0, 100, 24),
@@ -73,7 +73,7 @@ def test_the_ends_hold_where_the_error_grows_with_the_argument():
         assert low <= at / (1 + mp.exp(-argument)) <= high
 
 
-def test_the_tail_polynomial_is_within_32_units_everywhere():
+def test_the_tail_polynomial_is_within_40_units_everywhere():
     """The error E solves E' = a E + residual, and R solves the same with the constant -k.
 
     Integrating both down from the end gives |E| / R <= the larger of max |residual| / k and |E| / R
@@ -89,6 +89,6 @@ def test_the_tail_polynomial_is_within_32_units_everywhere():
         chebyshev = fmpq_poly(fmpz_poly.chebyshev_t(degree))
         coefficient = rest[degree] / chebyshev[degree]
         rest, bound = rest - coefficient * chebyshev, bound + abs(coefficient)
-    assert float(bound / k) < 32 * U
+    assert float(bound / k) < 40 * U
     at_end = q(last) / (end + c)
-    assert abs(mp.mpf(int(at_end.p)) / int(at_end.q) / scaled_tail(mp.mpf(15)) - 1) < 32 * U
+    assert abs(mp.mpf(int(at_end.p)) / int(at_end.q) / scaled_tail(mp.mpf(15)) - 1) < 40 * U

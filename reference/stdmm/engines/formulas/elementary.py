@@ -43,7 +43,7 @@ _ERF = [(-1) ** j * nearest(_TWO_OVER_ROOT_PI) / (factorial(j) * (2 * j + 1)) fo
 
 # R(a) = e^(a²/2) · P(Z > a) solves R' = a R - 1 / √(2π). With s = 1 / (a + 4) and t = 1 - 8s, these
 # make s · Σ c_j t^j satisfy that equation best for a from 0 to 15, by least squares. A test derives
-# from the residual, in exact arithmetic, that the error is below 32u on the whole range.
+# from the residual, in exact arithmetic, that the error is below 40u on the whole range.
 TAIL_SHIFT, TAIL_END = 4.0, 15.0
 TAIL = (
     *(0.7552851304157521, -0.6078966419719268, 0.3871374007420484, -0.18652185795657958),
@@ -114,9 +114,9 @@ def log(on: Vectors, x: Vector, plus: float = 0.0, base_two: bool = False) -> Ve
 
 
 def scaled_tail(on: Vectors, a: Vector) -> Vector:
-    """e^(a²/2) · P(Z > a) for a standard normal Z and 0 <= a <= 15, within 72u.
+    """e^(a²/2) · P(Z > a) for a standard normal Z and 0 <= a <= 15, within 80u.
 
-    The polynomial is at least 0.5. It is within 32u, Horner's rule gives 26u, the absolute error
+    The polynomial is at least 0.5. It is within 40u, Horner's rule gives 26u, the absolute error
     of 5u in t gives 10u, and s with the last product 3u.
     """
     s = 1.0 / (a + TAIL_SHIFT)

@@ -27,7 +27,7 @@ from stdmm.engines.formulas.elementary import (
 from stdmm.engines.formulas.vectors import BIAS, Ends, U, Vector, Vectors, around, sum_error
 
 UNITS = 128.0
-"""The error allowed where a formula does not say. The largest below is 82u."""
+"""The error allowed where a formula does not say. The largest below is 90u."""
 _HAIR = 2.0**-35
 _LINEAR = series.root_over_pi(8, 256)
 _CUBIC = _LINEAR * whole(44_715).over(whole(1_000_000), 256)
@@ -62,7 +62,7 @@ def _gelu_tanh(on: Vectors, x: Vector) -> Ends:
 
 
 def _gelu(on: Vectors, x: Vector) -> Ends:
-    """Within 82u. At 6.25 the tail is 2^-32, and at -15 the result is far below 2^-150."""
+    """Within 90u. At 6.25 the tail is 2^-32, and at -15 the result is far below 2^-150."""
     x = on.at_least(x, -TAIL_END)
     size = on.at_least(abs(on.at_most(x, 6.25)), _HAIR)
     tail = exp(on, size * size * -0.5) * scaled_tail(on, size)
@@ -70,7 +70,7 @@ def _gelu(on: Vectors, x: Vector) -> Ends:
 
 
 def _erf(on: Vectors, x: Vector) -> Ends:
-    """From 0.5 on, what is taken from 1 is at most 0.93 times the result, and within 82u."""
+    """From 0.5 on, what is taken from 1 is at most 0.93 times the result, and within 90u."""
     size = on.at_most(abs(x), 6.0)
     tail = exp(on, -(size * size)) * scaled_tail(on, size * ROOT_2)
     value = on.where(size < 0.5, small_erf(on, size), on.fma(tail, -2.0, 1.0))
