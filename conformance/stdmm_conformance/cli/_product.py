@@ -1,16 +1,10 @@
 """The options that describe one product, which `matmul` and `explain` share."""
 
-import inspect
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import wraps
 from typing import Annotated, Any
 
 import typer
 
-from stdmm import InputError
 from stdmm_conformance.cli._text_options import Cells, Separator, Shape, Skip
 
 
@@ -73,30 +67,3 @@ class Product:
     cells: Cells = None
     skip: Skip = None
     shape: Shape = None
-
-
-@contextmanager
-def _speaking_of_flags() -> Iterator[None]:
-    """The library's messages name Python arguments, which are flags here."""
-    try:
-        yield
-    except InputError as error:
-        message = re.sub(r"(?<![\w/.])(a|b|out)_format\b=?", r"--\1-format", str(error))
-        raise InputError(re.sub(r"\bpass ([ab])\.mT\b", r"pass --transpose-\1", message)) from None
-
-
-def takes_product(function: Callable[..., None]) -> Callable[..., None]:
-    """Turn a function of a `Product`'s options, by name, and of its own into a command."""
-    own = list(inspect.signature(function).parameters.values())[1:]
-    shared = list(inspect.signature(Product).parameters.values())
-
-    @wraps(function)
-    def command(**given: Any) -> None:
-        product = {parameter.name: given.pop(parameter.name) for parameter in shared}
-        with _speaking_of_flags():
-            function(product, **given)
-
-    parameters = [*shared[:2], *own, *shared[2:]]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command

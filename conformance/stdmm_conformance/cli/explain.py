@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from stdmm import InputError
-from stdmm_conformance.cli._product import takes_product
+from stdmm_conformance.cli._product import Product
+from stdmm_conformance.cli._shared import taking
 from stdmm_conformance.files.tensors.product import Options, read_product
+from stdmm_conformance.files.terminal import wrapped
 
 
 def _index(text: str) -> tuple[int, ...]:
@@ -17,7 +19,12 @@ def _index(text: str) -> tuple[int, ...]:
     return tuple(map(int, parts))
 
 
-@takes_product
+def _show_rounding(source: str, text: str) -> None:
+    """It is part of the trace, whose true value is that of the rounded numbers."""
+    print(wrapped(f"{source}: {text}. The true value below is that of the numbers as read."))
+
+
+@taking(Product)
 def command(
     product: Options,
     index: Annotated[
@@ -40,4 +47,4 @@ def command(
     from stdmm_conformance.explain.product import show_element
 
     element = None if index is None else _index(index)
-    raise typer.Exit(show_element(read_product(product), element, against, full))
+    raise typer.Exit(show_element(read_product(product, _show_rounding), element, against, full))

@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 from stdmm.arrays.reading import read
-from stdmm_conformance.cli._product import takes_product
+from stdmm_conformance.cli._product import Product
+from stdmm_conformance.cli._shared import taking
 from stdmm_conformance.files.tensors import check_destination, text, write_tensor
 from stdmm_conformance.files.tensors.product import Options, checked_matmul, read_product
 
 
-@takes_product
+@taking(Product)
 def command(
     product: Options,
     out: Annotated[

@@ -4,8 +4,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+from stdmm.arrays.tiles import scale_names
 from stdmm_conformance.files.tensors import write_tensors
-from stdmm_conformance.files.tensors.scales import scale_names
 
 E4M3 = ml_dtypes.float8_e4m3fn
 WEIGHT, SCALES = "m.safetensors:l.weight", "m.safetensors:l.weight_scale_inv"

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from stdmm.arrays import arguments, scaled_file
+from stdmm.arrays import arguments, checkpoint, scaled_file
 from stdmm.arrays.codes import Array, Factor
-from stdmm.arrays.packing import unpack
+from stdmm.arrays.packing import unpack, unpack_halves
 from stdmm.arrays.reading import as_array, read
 from stdmm.core.errors import InputError
 from stdmm.core.formats import UE4M3
@@ -46,7 +46,8 @@ class BlockScaled:
         axis: the axis along which the blocks run. In a product it has to be the K axis.
         tensor_scale: NVFP4's binary32 factor for the whole array.
         packed: each byte of `elements` holds two 4-bit elements of `axis`, the first in the low
-            nibble. For an odd length, pass the result of `stdmm.unpack` instead.
+            nibble. For an odd length, pass the result of `stdmm.unpack` instead. With "halves",
+            byte j of a block holds its elements j and j + block / 2, as in GGUF.
     """
 
     def __init__(
@@ -57,12 +58,14 @@ class BlockScaled:
         *,
         axis: int = -1,
         tensor_scale: Any = None,
-        packed: bool = False,
+        packed: bool | str = False,
     ) -> None:
         self._scaled = scaled = arguments.scaled_format(format)
         elements = as_array(elements, "elements")
         self._axis = arguments.axis_index(axis, elements.ndim, "elements")
-        if arguments.flag(packed, "packed"):
+        if isinstance(packed, str) and packed.lower() == "halves":
+            elements = unpack_halves(elements, scaled, self._axis)
+        elif arguments.flag(packed, "packed"):
             elements = unpack(elements, scaled.element.name, axis=self._axis)
         self._elements = read(elements, "elements", scaled.element)
         self._scales = read(scales, "scales", scaled.scale)
@@ -147,9 +150,18 @@ class BlockScaled:
         )
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "BlockScaled":
-        """Read a file that `save` wrote."""
-        return scaled_file.read(path, cls)
+    def load(cls, path: str | os.PathLike[str], name: str | None = None) -> "BlockScaled":
+        """Read a file that `save` wrote, or with `name`, a checkpoint's quantized weight.
+
+        Args:
+            path: a safetensors file, or a checkpoint's folder.
+            name: a layer, such as "model.layers.0.mlp.up_proj", or its tensor of elements.
+                "NAME[3]" is one expert of a stack. The weight keeps its shape, so pass `.mT` as b.
+                Only one thing is rounded: the reciprocal of compressed-tensors' global scale.
+        """
+        if name is None:
+            return scaled_file.read(path, cls)
+        return checkpoint.read_weight(path, name).built(cls)
 
     def __repr__(self) -> str:
         tensor = "" if self.tensor_scale is None else f", tensor_scale={self.tensor_scale}"

@@ -9,6 +9,7 @@ from stdmm.arrays.codes import Array, Encoded
 from stdmm.arrays.reading import as_array, read, resolve_format
 from stdmm.core.errors import InputError
 from stdmm.core.formats import Format
+from stdmm.core.scaling import ScaledFormat
 
 
 def _require_four_bits(format: Format) -> None:
@@ -28,6 +29,19 @@ def pack(x: Any, *, axis: int = -1) -> Array:
     packed[..., : codes.shape[-1] // 2] |= codes[..., 1::2] << 4
     # safetensors writes an array's memory as it lies, and would scramble any other order.
     return np.ascontiguousarray(np.moveaxis(packed, -1, axis))
+
+
+def unpack_halves(packed: Array, scaled: ScaledFormat, axis: int) -> Array:
+    """As `unpack`, where a block's low nibbles are its first half, and its high ones the rest."""
+    elements = np.moveaxis(unpack(packed, scaled.element.name, axis=axis), axis, -1)
+    *rows, length = elements.shape
+    if length % scaled.block:
+        raise InputError(
+            f"axis {axis} has {length // 2} bytes, which are not whole blocks of "
+            f"{scaled.block // 2}: leave out the scales' bytes"
+        )
+    pairs = elements.reshape(*rows, length // scaled.block, scaled.block // 2, 2)
+    return np.moveaxis(pairs.mT.reshape(elements.shape), -1, axis)
 
 
 def unpack(packed: Any, format: Any, *, axis: int = -1, length: int | None = None) -> Array:

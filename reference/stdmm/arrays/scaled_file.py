@@ -14,6 +14,7 @@ from stdmm.core.scaling import scaled_format_named
 from stdmm.files import write_atomically
 
 KIND, VERSION = "block-scaled", "1"
+TENSORS = ("elements", "scales", "tensor_scale")
 
 Built = TypeVar("Built")
 
@@ -56,8 +57,8 @@ def read(path: str | os.PathLike[str], build: Callable[..., Built]) -> Built:
             metadata = file.metadata() or {}
             if metadata.get("stdmm") != KIND:
                 raise InputError(
-                    "it was not written by BlockScaled.save. For a checkpoint, read its element "
-                    "and scale tensors and pass them to stdmm.BlockScaled"
+                    "it was not written by BlockScaled.save. For a checkpoint, give the name of "
+                    "a layer too"
                 )
             if metadata.get("version") != VERSION:
                 raise InputError(

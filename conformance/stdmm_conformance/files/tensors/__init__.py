@@ -1,7 +1,7 @@
 """Reading and writing tensors: .npy, .npz, safetensors, CSV, and numbers given inline.
 
-`FILE:NAME` picks one tensor of a .npz or safetensors file. Every failure is an `InputError` that
-names the file, and every write is atomic.
+`FILE:NAME` picks one tensor of a .npz or safetensors file, or a checkpoint's layer with its scales.
+Every failure is an `InputError` that names the file, and every write is atomic.
 """
 
 import os
@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 
 from stdmm import BlockScaled, InputError
-from stdmm.arrays import scaled_file
+from stdmm.arrays import checkpoint, safetensors_file, scaled_file
 from stdmm.arrays.codes import Array
 from stdmm.arrays.reading import read, resolve_format
 from stdmm.core.formats import Format
 from stdmm.files import write_atomically
 from stdmm_conformance.files.outputs import check_outputs, reading_back
-from stdmm_conformance.files.tensors import npy, safetensors_file, text
-from stdmm_conformance.files.tensors.hints import Hints
+from stdmm_conformance.files.tensors import npy, text
+from stdmm_conformance.files.tensors.hints import Hints, tell
 
 Source = str | os.PathLike[str]
 
@@ -110,6 +110,28 @@ def neighbours(source: str) -> tuple[Path, str, list[str]] | None:
     return path, name or "", found
 
 
+def _layer(source: Source) -> tuple[Path, str] | None:
+    """A checkpoint's folder or file and a name, unless that is one of the file's own tensors."""
+    folder, _, name = os.fspath(source).rpartition(":")
+    if os.path.isdir(folder):
+        return Path(folder), name
+    found = neighbours(os.fspath(source))
+    if found is None or found[0].suffix.lower() != ".safetensors" or found[1] in found[2]:
+        return None
+    stem = re.sub(r"\[[0-9]+\]$", "", found[1])
+    is_layer = any(stem in (x, checkpoint.layer_of(x)) for x in found[2])
+    return found[:2] if is_layer else None
+
+
+def _read_layer(source: Source, path: Path, name: str) -> BlockScaled:
+    weight = checkpoint.read_weight(path, name)
+    built, tile = weight.built(BlockScaled), " by ".join(map(str, weight.scales.tile))
+    tell(source, f"read {built.format} of shape {built.shape}, with a scale for each {tile}")
+    if weight.rounded:
+        tell(source, weight.rounded)
+    return built
+
+
 def read_tensor(
     source: Source, format: Any = None, option: str = "format", hints: Hints | None = None
 ) -> Array | BlockScaled:
@@ -123,18 +145,19 @@ def read_tensor(
     """
     with _blaming("read", source):
         inline = text.is_inline(os.fspath(source))
-        path, kind, name = (Path(), "", None) if inline else _locate(source)
-        if kind == ".safetensors" and name is None and _is_block_scaled(path):
+        layer = None if inline else _layer(source)
+        path, kind, name = (Path(), "", None) if inline or layer else _locate(source)
+        if layer or (kind == ".safetensors" and name is None and _is_block_scaled(path)):
             if format is not None:
                 raise InputError(f"it is block-scaled, and knows its format: leave out {option}")
         else:
             named = None if format is None else resolve_format(format, option)
             if inline:
-                return text.read_inline(os.fspath(source), named, option)
+                return text.read_inline(os.fspath(source), named, option, hints or Hints())
             if kind in _TEXT:
                 return text.read_text_matrix(path, named, option, hints or Hints())
             return _read_plain(path, kind, name, named, option)
-    return BlockScaled.load(path)
+    return _read_layer(source, *layer) if layer else BlockScaled.load(path)
 
 
 def _read_plain(
@@ -190,8 +213,25 @@ def check_destination(destination: Source) -> None:
     check_outputs([path])
 
 
-def write_tensor(destination: Source, array: Array) -> None:
-    """Write one tensor, in the kind of file that the name says. In a container it is "d"."""
+def check_scaled_destination(destination: Source) -> None:
+    """The same for a `BlockScaled`, which needs a safetensors file to itself."""
+    with _blaming("write", destination):
+        path = Path(destination)
+        if path.suffix.lower() != ".safetensors" or _NAMED.fullmatch(os.fspath(destination)):
+            raise InputError("elements and scales need a file to themselves: name a .safetensors")
+        if path.is_file() and path.stat().st_size:
+            with reading_back():
+                names = list(safetensors_file.entries(path))
+                if not _is_block_scaled(path) or set(names) - set(scaled_file.TENSORS):
+                    raise InputError(f"{_listed(names)} in it would be lost: name a new file")
+    check_outputs([path])
+
+
+def write_tensor(destination: Source, array: Array, format: Format | None = None) -> None:
+    """Write one tensor, in the kind of file that the name says. In a container it is "d".
+
+    Text needs the `format` where the dtype does not say it.
+    """
     check_destination(destination)
     path, kind, name = _locate(destination)
     if kind in _CONTAINERS:
@@ -199,4 +239,5 @@ def write_tensor(destination: Source, array: Array) -> None:
     elif kind == ".npy":
         write_atomically(path, npy.npy_bytes(array))
     else:
-        write_atomically(path, text.csv_text(read(array, "it"), "\t" if kind == ".tsv" else ","))
+        separator = "\t" if kind == ".tsv" else ","
+        write_atomically(path, text.csv_text(read(array, "it", format), separator))

@@ -14,6 +14,12 @@ from stdmm_conformance.files.text import printable
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 
 
+def tell(source: str | os.PathLike[str], text: str, warning: bool = False) -> None:
+    """Say on stderr what was assumed about a file."""
+    line = f"stdmm: {'warning: ' * warning}{os.fspath(source)}: {text}"
+    print(printable(line, None), file=sys.stderr)
+
+
 @dataclass(frozen=True)
 class Hints:
     """How a text file is laid out. The reader works out whatever is None."""
@@ -22,12 +28,8 @@ class Hints:
     cells: str | None = None
     skip: tuple[int, int] | None = None
     shape: tuple[int, int] | None = None
-
-
-def tell(source: str | os.PathLike[str], text: str, warning: bool = False) -> None:
-    """Say on stderr what was assumed about a file."""
-    line = f"stdmm: {'warning: ' * warning}{os.fspath(source)}: {text}"
-    print(printable(line, None), file=sys.stderr)
+    on_rounding: Callable[[str, str], None] = tell
+    """Is given the source and a sentence, if a number had to be rounded."""
 
 
 def _separator(text: str, flag: str) -> str:

@@ -15,6 +15,7 @@ import numpy as np
 
 from stdmm import InputError
 from stdmm.arrays.codes import Array
+from stdmm.arrays.size_limits import checked_shape
 from stdmm_conformance.files.tensors import limits
 
 Choice = Callable[[list[str]], list[str]]
@@ -50,7 +51,7 @@ def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any], bool]:
         shape, description, fortran = fields["shape"], fields["descr"], fields["fortran_order"]
     except (ValueError, SyntaxError, TypeError, KeyError, RecursionError, MemoryError):
         raise InputError("its header is truncated or altered: save or copy it again") from None
-    return limits.checked_shape(shape), _dtype(description), bool(fortran)
+    return checked_shape(shape), _dtype(description), bool(fortran)
 
 
 def _read_array(stream: IO[bytes], size: int) -> Array:

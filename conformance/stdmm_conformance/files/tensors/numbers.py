@@ -5,7 +5,7 @@ import re
 from stdmm import InputError
 from stdmm.arrays.codes import to_float
 from stdmm.core.encoding import decode, encode, is_representable, largest
-from stdmm.core.formats import E8M0, INT32, INTEGERS, Format
+from stdmm.core.formats import BINARY64, E8M0, INT32, INTEGERS, Format
 from stdmm.core.rounding import round_unbounded
 from stdmm.core.values import (
     FINITE,
@@ -103,6 +103,14 @@ def code_of(text: str, format: Format) -> int:
             "change the number, or name another format"
         )
     return encode(x, format)
+
+
+def rounding_note(text: str, code: int, format: Format) -> str | None:
+    """What became of the number, unless it is the code's value to all of binary64's precision."""
+    x, held = parse(text), to_float(decode(code, format))
+    if x is None or x.kind != FINITE or to_float(round_unbounded(x, BINARY64, "rne")) == held:
+        return None
+    return f"{text:.40} was rounded to {text_of(code, format)} in {format.name} on reading"
 
 
 def hex_code(code: int, format: Format) -> str:

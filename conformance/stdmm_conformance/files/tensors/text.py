@@ -39,6 +39,7 @@ class _Matrix:
         self.format, self.option, self.layout, self.unit = format, option, layout, unit
         self.dtype = code_dtype(format or BINARY64)
         self.data = bytearray()
+        self.rounded: str | None = None
         self.width, self.model = layout.width, layout.first - 1
         self.code = lru_cache(1 << 17)(self._code)
 
@@ -55,6 +56,7 @@ class _Matrix:
             code = _exact_binary64(cell, self.option)
         else:
             code = numbers.code_of(cell, self.format)
+            self.rounded = self.rounded or numbers.rounding_note(cell, code, self.format)
         return code.to_bytes(self.dtype.itemsize, sys.byteorder)
 
     def row(self, cells: Iterable[str], number: int, any_length: bool = False) -> bytearray:
@@ -77,6 +79,12 @@ class _Matrix:
                 * (self.unit == "line")
             )
         return codes
+
+    def tell_rounding(self, source: str, hints: Hints) -> None:
+        """Name the first number that was rounded."""
+        if self.rounded:
+            others = ", and others may have been" * (len(self.data) > self.dtype.itemsize)
+            hints.on_rounding(source, self.rounded + others)
 
     def _advice(self, cell: str, column: int) -> str:
         if self.unit != "line" or self.layout.encodings:
@@ -184,14 +192,8 @@ def read_text_matrix(path: Path, format: Format | None, option: str, hints: Hint
     )
     for doubt in layout.doubts:
         tell(path, doubt, warning=True)
+    matrix.tell_rounding(str(path), hints)
     return array
-
-
-def _inline_matrix(rows: list[list[str]], format: Format | None, option: str) -> Array:
-    matrix = _Matrix(format, option, Layout(), "row")
-    for number, cells in enumerate(rows, 1):
-        matrix.data += matrix.row(cells, number)
-    return matrix.typed((len(rows), len(rows[0])))
 
 
 def is_inline(source: str) -> bool:
@@ -200,17 +202,27 @@ def is_inline(source: str) -> bool:
     return (text.startswith("[") and text.endswith("]")) or numbers.is_number(text[:100])
 
 
-def read_inline(source: str, format: Format | None, option: str) -> Array:
-    """A number, a vector such as [1, 2], or a matrix such as [[1, 2], [3, 4]] or [1, 2; 3, 4]."""
-    text = source.strip()
+def _inline_rows(text: str) -> tuple[list[list[str]], int]:
+    """The cells of each row, and the number of axes."""
     if not text.startswith("["):
-        return _inline_matrix([[text]], format, option).reshape(())
+        return [[text]], 0
     text = text[1:-1].strip()
     nested = text.startswith("[") and text.endswith("]")
     parts = re.split(r"\]\s*,?\s*\[", text[1:-1]) if nested else text.split(";")
     rows = [list(lines.cells(part, "," if "," in text else " ")) for part in parts]
-    matrix = _inline_matrix(rows, format, option)
-    return matrix if nested or len(parts) > 1 else matrix[0]
+    return rows, 2 if nested or len(parts) > 1 else 1
+
+
+def read_inline(source: str, format: Format | None, option: str, hints: Hints) -> Array:
+    """A number, a vector such as [1, 2], or a matrix such as [[1, 2], [3, 4]] or [1, 2; 3, 4]."""
+    rows, axes = _inline_rows(source.strip())
+    matrix = _Matrix(format, option, Layout(), "row")
+    for number, cells in enumerate(rows, 1):
+        matrix.data += matrix.row(cells, number)
+    shape = len(rows), len(rows[0])
+    array = matrix.typed(shape).reshape(shape[2 - axes :])
+    matrix.tell_rounding(source if len(source) <= 40 else f"{source:.36}...]", hints)
+    return array
 
 
 def csv_text(tensor: Encoded, separator: str = ",") -> str:

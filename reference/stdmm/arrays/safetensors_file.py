@@ -1,19 +1,17 @@
 """Safetensors files. The library checks them, but gives the small floats only to PyTorch."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
 
-from stdmm import InputError
 from stdmm.arrays.codes import DTYPES, Array
 from stdmm.arrays.reading import read
+from stdmm.arrays.size_limits import checked_shape
 from stdmm.core import formats
-from stdmm_conformance.files.tensors.limits import checked_shape
-from stdmm_conformance.files.tensors.npy import Choice
+from stdmm.core.errors import InputError
 
 _FORMATS = {
     "F64": formats.BINARY64,
@@ -36,6 +34,17 @@ _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _METADATA = "__metadata__"
 
 
+class Entry(NamedTuple):
+    """Where one tensor is."""
+
+    path: Path
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    start: int
+    size: int
+
+
 def _packed_bits(dtype_name: str) -> int | None:
     """The width of elements that share bytes. The first takes the lowest bits."""
     format = _FORMATS.get(dtype_name)
@@ -44,6 +53,8 @@ def _packed_bits(dtype_name: str) -> int | None:
 
 def _header(path: Path) -> tuple[dict[str, Any], int]:
     """The checked header, and where the data starts."""
+    from safetensors import SafetensorError, safe_open
+
     with path.open("rb") as stream:
         try:
             with safe_open(path, "numpy"):
@@ -60,23 +71,39 @@ def read_metadata(path: Path) -> dict[str, str]:
     return _header(path)[0].get(_METADATA) or {}
 
 
-def _read_entry(path: Path, start: int, name: str, entry: dict[str, Any]) -> Array:
-    shape = checked_shape(entry["shape"], repr(name))
-    if entry["dtype"] not in _DTYPES:
-        raise InputError(f"{name!r} is {entry['dtype']}: save a floating or integer tensor")
-    first, last = entry["data_offsets"]
-    data = np.fromfile(path, np.uint8, count=last - first, offset=start + first)
-    if bits := _packed_bits(entry["dtype"]):
+def entries(path: Path) -> dict[str, Entry]:
+    """The file's tensors, by name. None is read."""
+    header, start = _header(path)
+    header.pop(_METADATA, None)
+    return {
+        name: Entry(path, name, x["dtype"], tuple(x["shape"]), start + first, last - first)
+        for name, x in header.items()
+        for first, last in [x["data_offsets"]]
+    }
+
+
+def read_entry(entry: Entry, part: int | None = None) -> Array:
+    """The tensor, or only its part with this first index."""
+    path, name, dtype, shape, start, size = entry
+    if part is not None:
+        if size % shape[0]:
+            raise InputError(f"the parts of {name!r} do not fill whole bytes: read all of it")
+        size //= shape[0]
+        shape, start = shape[1:], start + part * size
+    shape = checked_shape(shape, repr(name))
+    if dtype not in _DTYPES:
+        raise InputError(f"{name!r} is {dtype}: save a floating or integer tensor")
+    data = np.fromfile(path, np.uint8, count=size, offset=start)
+    if bits := _packed_bits(dtype):
         separate = np.unpackbits(data, bitorder="little").reshape(-1, bits)
         data = np.packbits(separate, axis=-1, bitorder="little")
-    return data.view(_DTYPES[entry["dtype"]]).reshape(shape)
+    return data.view(_DTYPES[dtype]).reshape(shape)
 
 
-def read_safetensors(path: Path, choose: Choice) -> dict[str, Array]:
-    """The chosen tensors. The others are not read."""
-    header, start = _header(path)
-    names = choose([name for name in header if name != _METADATA])
-    return {name: _read_entry(path, start, name, header[name]) for name in names}
+def read_safetensors(path: Path, choose: Callable[[list[str]], list[str]]) -> dict[str, Array]:
+    """The tensors that are chosen from the names. The others are not read."""
+    found = entries(path)
+    return {name: read_entry(found[name]) for name in choose(list(found))}
 
 
 def _entry_bytes(name: str, array: Array) -> bytes:
