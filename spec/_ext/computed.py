@@ -3,7 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from spec._ext import conversion_examples, format_tables, product_examples
+from spec._ext import (
+    composition_examples,
+    conversion_examples,
+    format_tables,
+    function_examples,
+    product_examples,
+)
 
 TEXTS: dict[str, Callable[[], str]] = {
     "floating-formats": format_tables.floating,
@@ -16,6 +22,11 @@ TEXTS: dict[str, Callable[[], str]] = {
     "mx-examples": conversion_examples.mx,
     "nvfp4-examples": conversion_examples.nvfp4,
     "causal-examples": product_examples.causal,
+    "function-examples": function_examples.functions,
+    "row-examples": function_examples.rows,
+    "composition-examples": composition_examples.compositions,
+    "wire-sizes": composition_examples.wire_sizes,
+    "wire-example": composition_examples.wire_example,
     **{
         f"{topic}-examples": partial(product_examples.products, topic)
         for topic in product_examples.EXAMPLES

@@ -13,6 +13,7 @@ from stdmm_conformance.suite.coverage import coverage
 from stdmm_conformance.suite.requirements import REQUIREMENTS
 from stdmm_conformance.suite.versions import load_suite
 
+COMPOSITIONS = 17
 _coverage = cache(coverage)
 
 
@@ -51,7 +52,10 @@ class EvidenceTables(MarkdownDirective):
             f"{{download}}`{Path(name).stem} <{os.path.relpath(files[name], here)}>` ({count})"
             for name, count in _coverage()[identifier].vectors.items()
         )
-        return links or ("none" if REQUIREMENTS[identifier].testable else "not a rule about bits")
+        requirement = REQUIREMENTS[identifier]
+        if requirement.clause == COMPOSITIONS:
+            return "those of its steps"
+        return links or ("none" if requirement.testable else "not a rule about bits")
 
     def markdown(self) -> str:
         clauses: dict[int, list[list[str]]] = {}

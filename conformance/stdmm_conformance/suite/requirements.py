@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 
 class Requirement(NamedTuple):
-    """`testable` is false for a rule about requests, claims or versions, and not about bits."""
+    """`testable` is false where it has no vectors of its own.
+
+    That is a rule about requests, claims or versions, or one that only composes other operations.
+    """
 
     clause: int
     title: str
@@ -79,4 +82,22 @@ REQUIREMENTS = {
     "CNF-DISCLOSURE": Requirement(13, "Disclosure is not conformance", testable=False),
     "VER-BITS": Requirement(14, "Published bits never change", testable=False),
     "VER-CHANGE": Requirement(14, "What may change between versions", testable=False),
+    "FN-FORMATS": Requirement(15, "The formats of a function"),
+    "FN-VALUE": Requirement(15, "A function's true value is rounded once"),
+    "FN-NAN": Requirement(15, "A NaN operand"),
+    "FN-ZERO": Requirement(15, "A function keeps the sign of zero"),
+    "FN-ARITHMETIC": Requirement(15, "Special cases of arithmetic"),
+    "FN-POW": Requirement(15, "Special cases of pow"),
+    "FN-SPECIAL": Requirement(15, "Special cases of the functions of one operand"),
+    "ROW-FORMATS": Requirement(16, "The formats of a row operation"),
+    "ROW-EPS": Requirement(16, "eps is taken exactly"),
+    "ROW-VALUE": Requirement(16, "A row's true values are rounded once"),
+    "ROW-ZERO": Requirement(16, "Every zero result of a row is +0"),
+    "ROW-SUM": Requirement(16, "Sums, means and prefix sums"),
+    "ROW-SOFTMAX": Requirement(16, "Softmax, and masked entries"),
+    "ROW-NORM": Requirement(16, "Normalisation"),
+    "CMP-CONVOLUTION": Requirement(17, "A convolution's output is one element", testable=False),
+    "CMP-ATTENTION": Requirement(17, "The steps of attention", testable=False),
+    "CMP-MASK": Requirement(17, "Masked positions are not read", testable=False),
+    "CMP-PARTIAL": Requirement(17, "Partial sums are added exactly", testable=False),
 }
