@@ -7,6 +7,7 @@ from stdmm_conformance.files.markdown import table
 from stdmm_conformance.suite.classes import CLASSES, REQUESTS, Requests
 
 _INPUTS = {"c": "$c$", "alpha": r"$\alpha$", "beta": r"$\beta$", "tensor_scale": "tensor scale"}
+_INPUTS |= {"weight": "$w$"}
 
 
 def _either(words: Iterable[str], last: str = "or") -> str:
@@ -34,6 +35,8 @@ def _operands(requests: Requests) -> str:
 def _optional(requests: Requests) -> str:
     by_format: dict[str, list[str]] = {}
     for name, format in requests.optional.items():
+        if name == "eps":  # It is not optional, so the text gives its format.
+            continue
         one = "one " if name in requests.single else ""
         by_format.setdefault(format, []).append(one + _INPUTS.get(name, name))
     inputs = [f"{_either(names, 'and')} in `{format}`" for format, names in by_format.items()]

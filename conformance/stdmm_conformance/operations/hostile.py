@@ -49,6 +49,15 @@ def elements(stream: Stream, format: Format, shape: Shape, style: str, result: F
     return codes
 
 
+def operands(stream: Stream, format: Format, shape: Shape, style: str) -> Array:
+    """The codes of values that are not multiplied, so that tiny and huge are the format's own."""
+    least, top = format.least_exponent, top_exponent(format)
+    windows = {"tiny": (least, format.emin + 1), "huge": (top - 2, top), "spread": (-14, 7)}
+    if style in windows:
+        return band(stream, format, shape, *windows[style])
+    return elements(stream, format, shape, style, format)
+
+
 def tensor_scales(stream: Stream, kind: Kind) -> dict[str, Tensor]:
     """A positive number for each tensor scale that the kind has."""
     return {

@@ -4,7 +4,7 @@ from typing import Any
 
 from stdmm.arrays.codes import DTYPES, Array
 from stdmm.core.blocked import accumulator_format
-from stdmm.core.formats import INT32, Format, format_named
+from stdmm.core.formats import BINARY32, FLOATING_RESULTS, INT32, Format, format_named
 from stdmm.core.operation import PROFILES, is_integer_pair
 from stdmm.core.quantization import SCALE_RULES
 from stdmm.core.rounding import MODES
@@ -70,6 +70,13 @@ def changed(question: Question, **defaults: Any) -> dict[str, Any]:
         for name, default in defaults.items()
         if question.attributes.get(name, default) != default
     }
+
+
+def result_keywords(question: Question, *operands: str) -> dict[str, Any]:
+    """The keyword for the result format, unless that is the default for these operands."""
+    first, *others = {question.inputs[name].format for name in operands}
+    default = first if first in FLOATING_RESULTS and not others else BINARY32
+    return changed(question, out_format=default.name)
 
 
 def rounding_keywords(question: Question) -> dict[str, Any]:

@@ -90,6 +90,13 @@ class Operation:
     """The most rows or columns that a soak case has."""
     listed_by_operands: bool = False
     """Whether a report's rows go by the operands' formats, and not by the result's."""
+    family: str | None = None
+    """The name of several operations of one form, which share classes and planted faults."""
+
+    @property
+    def kin(self) -> str:
+        """What a class or a planted fault calls it: its family, or else its own name."""
+        return self.family or self.name
 
 
 OPERATIONS: dict[str, Operation] = {}

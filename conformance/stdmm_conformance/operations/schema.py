@@ -20,12 +20,14 @@ def _object(entries: _Entries) -> dict[str, Any]:
 
 def _case(operation: Operation) -> dict[str, Any]:
     tensor, answer = ({"$ref": f"vectors.json#/$defs/{name}"} for name in ("tensor", "answer"))
+    operands = [name for name, x in operation.inputs.items() if x.operand]
     parts: dict[str, _Entries] = {
         "attributes": {
             name: (x.description, x.values, x.required) for name, x in operation.attributes.items()
         },
         "inputs": {
-            name: (x.description, tensor, x.operand) for name, x in operation.inputs.items()
+            name: (x.description, tensor, x.operand or x.needed_with in operands)
+            for name, x in operation.inputs.items()
         },
         "expected": {
             name: (x.description, answer, x.required) for name, x in operation.outputs.items()
@@ -38,7 +40,7 @@ def _case(operation: Operation) -> dict[str, Any]:
         }
         for name, x in operation.inputs.items()
         for part, entries in parts.items()
-        if x.needed_with in entries
+        if x.needed_with in entries and x.needed_with not in operands
     ]
     properties = {part: _object(entries) for part, entries in parts.items()}
     return {"properties": properties} | ({"allOf": needs} if needs else {})

@@ -17,7 +17,10 @@ _BIN_LIMITS = (2, 4, 16, 256, 65_536, math.inf)
 
 
 class Group(NamedTuple):
-    """One row of the table. `scope` is a class, "further" for other products, or an operation."""
+    """One row of the table. `scope` is a class, "further" for other products, or an operation.
+
+    In a class of functions or rows, whose name gives the format, `format` is the operation.
+    """
 
     scope: str
     profile: str
@@ -56,6 +59,8 @@ def groups_of(question: Question, standard: str, among: Container[str] = CLASSES
     """The rows in which a question counts: one for each of its classes among these, or else one."""
     profile = question.profile or ""
     classes = [name for name in classes_of(question, standard) if name in among]
+    if classes and question.record.family:
+        return [Group(name, profile, question.operation) for name in classes]
     if not question.record.listed_by_operands:
         scopes = classes or [question.operation]
         return [Group(scope, profile, question.destination) for scope in scopes]

@@ -17,7 +17,8 @@ _ATTRIBUTES = (
     *("profile", "out_format", "rounding", "saturate"),
     *("a_scaled", "b_scaled", "scaled", "scale_rule"),
 )
-_OPERANDS = ("a", "a_scales", "b", "b_scales", "x")
+_OPERANDS = ("a", "a_scales", "b", "b_scales", "x", "y", "z")
+_LAST_FAMILY_MEMBERS = "1.1"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Requests:
     """A set of requests, all under `rne` and the default scale rule."""
 
     operation: str
+    """An operation, or a family of them."""
     profile: str | None
     operands: Operands
     """Each choice of a format for every operand."""
@@ -38,8 +40,9 @@ class Requests:
 
     def __call__(self, question: Question) -> bool:
         """Whether the question is one of them."""
-        attributes = question.attributes
-        if (question.operation, question.profile) != (self.operation, self.profile):
+        attributes, record = question.attributes, question.record
+        kin = record.kin if record.since == _LAST_FAMILY_MEMBERS else record.name
+        if (kin, question.profile) != (self.operation, self.profile):
             return False
         given = {name: question.inputs[name] for name in self.optional if name in question.inputs}
         return (
@@ -85,6 +88,15 @@ def _quantizer(format: str) -> Requests:
     return Requests("quantize", None, (("binary32",), ("bfloat16",)), (format,), optional)
 
 
+def _functions(format: str) -> Requests:
+    return Requests("functions", None, tuple((format,) * n for n in (1, 2, 3)), (format,))
+
+
+def _rows(format: str) -> Requests:
+    others = {"weight": format, "bias": format, "eps": "binary32"}
+    return Requests("rows", None, ((format,),), (format,), others)
+
+
 _16_BIT, _8_BIT = _alike("bfloat16", "binary16"), _mixed("e4m3", "e5m2")
 LIBRARY_RESULTS = ("binary32", "bfloat16", "binary16")
 _LIBRARY = Requests(
@@ -115,6 +127,8 @@ TABLE: dict[str, dict[str, Requests]] = {
         },
         "convert-8": Requests("convert", None, _SOURCES, ("e4m3", "e5m2"), free=("saturate",)),
         **{f"quantize-{x}": _quantizer(x) for x in ("mxfp4", "mxfp8-e4m3", "mxfp8-e5m2", "nvfp4")},
+        **{f"functions-{x}": _functions(x) for x in LIBRARY_RESULTS},
+        **{f"rows-{x}": _rows(x) for x in LIBRARY_RESULTS},
     },
 }
 """The classes that each version of the standard added. Clause 13 is typeset from this."""

@@ -45,6 +45,15 @@ def open_target(argument: str, options: TargetOptions) -> Target:
             return FunctionTarget({"matmul": load_function(argument)})
         module = _import(argument)
     functions = {name: getattr(module, name) for name in OPERATIONS if hasattr(module, name)}
+    if first := {name: x for name, x in functions.items() if not OPERATIONS[name].family}:
+        # Beside a product, names such as `log` and `add` may be anything. So, as in stdmm itself,
+        # the functions and row operations are then those of the module's `ops`.
+        ops = getattr(module, "ops", None)
+        functions = first | {
+            name: getattr(ops, name)
+            for name, record in OPERATIONS.items()
+            if record.family and callable(getattr(ops, name, None))
+        }
     if not functions:
         raise InputError(
             f"the module {argument} has none of {', '.join(OPERATIONS)}: "
