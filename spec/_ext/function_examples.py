@@ -34,7 +34,12 @@ class Call(NamedTuple):
         operands = ", ".join(map(number, held(self.operands, self.source)))
         formats = "" if self.source == BFLOAT16 else f", from `{self.source.name}`"
         formats += "" if self.out == BFLOAT16 else f", into `{self.out.name}`"
-        return [f"`{self.name}`", operands + formats, with_code(self.result(), self.out), self.shows]
+        return [
+            f"`{self.name}`",
+            operands + formats,
+            with_code(self.result(), self.out),
+            self.shows,
+        ]
 
 
 CALLS = [
@@ -104,7 +109,9 @@ ROWS = [
     Row("An exact tie.", "rms_norm", (1, 1), 0, (259, 259)),
     Row(r"The least $\varepsilon$ breaks it.", "rms_norm", (1, 1), 2**-200, (259, 259)),
     Row("The mean, 128.2, is not rounded.", "layer_norm", (128, 128, 128, 128, 129), 0),
-    Row("An infinite weight spoils one result.", "layer_norm", (1, 2, 3), 0, (1, inf, inf), (4,) * 3),
+    Row(
+        "An infinite weight spoils one result.", "layer_norm", (1, 2, 3), 0, (1, inf, inf), (4,) * 3
+    ),
 ]
 
 

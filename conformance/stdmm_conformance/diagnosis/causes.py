@@ -30,7 +30,7 @@ Suspect = Callable[[Question], Answer | None]
 FEWEST_WITNESSES, MAX_WITNESSES, MAX_PRODUCTS, MAX_RIVALS = 4, 16, 1024, 4
 _FRESH_CASES, _FRESH_SECONDS = 64, 10.0
 _MODEL = "model-"
-_FURTHER = "`stdmm identify` searches further."
+_FURTHER = " `stdmm identify` searches further."
 
 
 def _chained(question: Question) -> Answer | None:
@@ -48,7 +48,7 @@ def _chained(question: Question) -> Answer | None:
 
 def _can_show(mutant: "Mutant", question: Question) -> bool:
     """A fault of integer sums, say, is no cause in a floating product, even if it fits."""
-    if mutant.operation != question.operation:
+    if mutant.operation != question.record.kin:
         return False
     if question.operation != "matmul":
         return True
@@ -149,12 +149,14 @@ def likely_cause(
         return "The result is a NaN, as it should be, but not the format's one canonical NaN."
     if minimal.comparison.first.kind == ZERO_SIGN:
         return (
-            "The zero has the wrong sign: a product gives only +0, and a conversion keeps the sign."
+            "The zero has the wrong sign: a product or a row operation gives only +0, and a "
+            "conversion or a function keeps the sign."
         )
+    further = "" if first.case.question.record.family else _FURTHER
     suspects = _suspects(first.case.question) if _size(minimal) <= MAX_PRODUCTS else ()
     fitting = {text: x for text, x in suspects if _score(x, [minimal], []) is not None}
     if not fitting:
-        return f"No arithmetic that stdmm knows gives this value. {_FURTHER}"
+        return f"No arithmetic that stdmm knows gives this value.{further}"
     failures, passes = _witnesses(first, outcomes)
     if len(failures) < FEWEST_WITNESSES and target is not None:
         fresh = run_cases(target, _fresh_cases(minimal.case))
@@ -172,12 +174,12 @@ def likely_cause(
     if not scores:
         return (
             "Inconclusive. Known faults give this value, but none of them gives all of the "
-            f"{len(failures)} other failures tried. {_FURTHER}"
+            f"{len(failures)} other failures tried.{further}"
         )
     least = min(scores.values())
     equals = [text for text, score in scores.items() if score == least]
     if len(best := _in_words(equals)) > MAX_RIVALS:
-        return f"Inconclusive. {len(equals)} known faults give all the failures tried. {_FURTHER}"
+        return f"Inconclusive. {len(equals)} known faults give all the failures tried.{further}"
     if len(equals) == 1:
         cause = f"{best[0][0].upper()}{best[0][1:]}. That gives"
     else:

@@ -15,6 +15,7 @@ from stdmm_conformance.running.runner import Outcome
 
 # The requirement on the sign of a zero result, where an operation has one of its own.
 _ZERO_SIGN = {"matmul": "SPC-ZERO", "causal_matmul": "SPC-ZERO", "convert": "CVT-ZERO"}
+_ZERO_SIGN |= {"functions": "FN-ZERO", "rows": "ROW-ZERO"}
 
 
 def _is_subnormal(values: Array, format: Format) -> Array:
@@ -71,6 +72,9 @@ _CAN_SHOW: dict[str, Callable[[_Wrong], Any]] = {
     "SPC-CANONICAL": lambda x: False,
     "SPC-ZERO": lambda x: False,
     "CVT-ZERO": lambda x: False,
+    "FN-ZERO": lambda x: False,
+    "ROW-ZERO": lambda x: False,
+    "FN-NAN": lambda x: x.nan,
     "SPC-NAN": lambda x: x.nan,
     "SPC-INFINITY": lambda x: np.isinf(x.right) | np.isinf(x.got),
     "FMT-SUBNORMAL": lambda x: x.subnormal,
@@ -93,8 +97,8 @@ def _breaches(outcome: Outcome, name: str, format: Format) -> Iterator[str]:
     nans, zeros = np.isnan(right) & np.isnan(got), right == got
     if nans.any():
         yield "SPC-CANONICAL"
-    if zeros.any() and question.operation in _ZERO_SIGN:
-        yield _ZERO_SIGN[question.operation]
+    if zeros.any() and question.record.kin in _ZERO_SIGN:
+        yield _ZERO_SIGN[question.record.kin]
         valued = ~nans & ~zeros
     else:
         valued = ~nans

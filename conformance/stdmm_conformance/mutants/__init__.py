@@ -9,7 +9,7 @@ from stdmm_conformance.mutants.mutant import Mutant
 # Where several faults fit a failure equally, a report names them in this order.
 _MODULES = (
     "operands products windows exact_sums accumulators order integers epilogue projections scales "
-    "shapes conversion quantizers causal devices unseen.places"
+    "shapes conversion quantizers causal functions rows devices unseen.places"
 )
 _BLIND_MODULES = "lanes adder leftovers long_sums library scale_paths converters causal"
 

@@ -39,6 +39,7 @@ class Mutant:
     Given the right answer too, it may stop at its first wrong element, and leave the rest right.
     """
     operation: str = "matmul"
+    """An operation, or a family of them."""
     profiles: tuple[str | None, ...] = BOTH
     formats: tuple[Pair, ...] = PRINCIPAL
     """The operands; or for the other operations, the format converted or quantized into."""

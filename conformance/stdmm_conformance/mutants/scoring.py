@@ -32,7 +32,7 @@ class Score:
 
 def _place(question: Question) -> Place:
     a, b = question.operands if question.record.listed_by_operands else [question.destination] * 2
-    return question.operation, question.profile, a, b
+    return question.record.kin, question.profile, a, b
 
 
 def _work(case: Case) -> int:
@@ -58,7 +58,7 @@ class _Candidate(NamedTuple):
 def _candidates(scope: str, place: Place) -> list[_Candidate]:
     """The cases of the narrowest class that could see a fault, since a claim runs no more."""
     cases = _cases_by_place()[place]
-    for prefix in () if scope == ANY else ("unit", "library")[scope != UNIT :]:
+    for prefix in () if scope == ANY else ("unit", "library", "functions", "rows")[scope != UNIT :]:
         if inside := [
             x for x in cases if any(c.startswith(prefix) for c in classes_of(x.question))
         ]:

@@ -27,6 +27,9 @@ def junit_text(run: Run, verdict: Verdict) -> str:
     properties = SubElement(suite, "properties")
     for name, value in (*wording.facts(run), ("verdict", verdict.name)):
         SubElement(properties, "property", name=name, value=value)
+    for scope, worst in run.worst_ulps.items():
+        for name, ulps in worst.items():
+            SubElement(properties, "property", name=f"worst ulps: {scope} {name}", value=str(ulps))
     _add_outcomes(suite, run)
     whole = SubElement(suite, "testcase", classname="run", name="is-whole")
     if verdict.gaps or verdict.status == 2:

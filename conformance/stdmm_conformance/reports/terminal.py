@@ -51,7 +51,7 @@ def _table(run: Run) -> Table:
     table = Table(
         Column("class", no_wrap=True),
         Column("profile", no_wrap=True),
-        Column("format", overflow="fold"),
+        Column(wording.format_heading(run), overflow="fold"),
         *(Column(name, justify="right", no_wrap=True) for name in numbers),
         box=box.SIMPLE_HEAD,
         pad_edge=False,

@@ -82,6 +82,11 @@ def rows(groups: Mapping[Group, Counts], merged: bool) -> list[tuple[Group, Coun
     return table
 
 
+def format_heading(run: Run) -> str:
+    """In a class of functions or rows, the column of formats names the operation."""
+    return "format or operation" if any(x.format in OPERATIONS for x in shown(run)) else "format"
+
+
 def ulps_text(counts: Counts) -> str:
     """The worst error, briefly."""
     worst = counts.worst_ulps

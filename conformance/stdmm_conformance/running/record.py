@@ -41,6 +41,15 @@ class Run:
         claimed = () if self.selection.further else self.selection.classes
         return {x: n for x, n in self.tally.groups.items() if not claimed or x.scope in claimed}
 
+    @property
+    def worst_ulps(self) -> dict[str, dict[str, int]]:
+        """The worst error of each function and row operation that was answered, by its group."""
+        found: dict[str, dict[str, int]] = {}
+        for group, counts in self.groups.items():
+            if group.is_of_family and counts.elements:
+                found.setdefault(group.scope, {})[group.format] = counts.worst_ulps
+        return found
+
     def record(self, outcome: Outcome) -> None:
         """Keep and count one outcome."""
         self.outcomes.append(outcome)

@@ -69,6 +69,7 @@ def results_text(run: Run, verdict: Verdict) -> str:
         "classes": verdict.classes,
         "totals": asdict(run.tally.total),
     }
+    head |= {"worst_ulps": run.worst_ulps} if run.worst_ulps else {}
     lines = ",\n".join(json.dumps(outcome_to_json(outcome)) for outcome in run.outcomes)
     return f'{json.dumps(head, indent=1)[:-2]},\n "results": [\n{lines}\n]}}\n'
 
@@ -100,6 +101,8 @@ def _misstatements(
             found[-1] += " A class is disclosed only if every case of it has the model's answer."
     elif document["totals"] != asdict(run.tally.total):
         found.append("The totals that it states are not those of its results.")
+    elif document.get("worst_ulps", {}) != run.worst_ulps:
+        found.append("The worst errors that it states are not those of its results.")
     return found
 
 

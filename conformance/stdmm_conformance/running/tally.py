@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stdmm_conformance.operations.question import Question
+from stdmm_conformance.operations.registry import OPERATIONS
 from stdmm_conformance.running.judge import NAN_BITS, VALUE, ZERO_SIGN
 from stdmm_conformance.running.runner import FAILED, PASSED, UNSUPPORTED, Outcome
 from stdmm_conformance.suite.classes import CLASSES, classes_of
@@ -25,6 +26,11 @@ class Group(NamedTuple):
     scope: str
     profile: str
     format: str
+
+    @property
+    def is_of_family(self) -> bool:
+        """Whether it counts one function or row operation."""
+        return any(OPERATIONS[x].family for x in (self.scope, self.format) if x in OPERATIONS)
 
 
 @dataclass

@@ -13,6 +13,7 @@ from stdmm_conformance.running.claims import Claim
 from stdmm_conformance.running.disclosure import model_answer
 from stdmm_conformance.running.tally import Group, groups_of
 from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.classes import CLASSES
 from stdmm_conformance.suite.versions import Suite
 from stdmm_conformance.targets.base import EngineTarget
 
@@ -28,7 +29,11 @@ class SoakCases:
         kinds: dict[Group, dict[str, Kind]] = {}
         for case in selection.cases(suite):
             kind = Kind.of(case.question, keep_single=self._has_hard_kinds)
-            kinds.setdefault(groups_of(case.question, suite.standard)[0], {})[repr(kind)] = kind
+            group, family = groups_of(case.question, suite.standard)[0], case.question.record.family
+            if family:
+                # They are many, so a class of them is drawn as often as one format of a product.
+                group = Group(group.scope if group.scope in CLASSES else family, "", "")
+            kinds.setdefault(group, {})[repr(kind)] = kind
         if not kinds:
             raise InputError("the soak's claim selects no case: restore its file")
         self._groups = [list(found.values()) for found in kinds.values()]

@@ -84,7 +84,7 @@ def answer_from_result(result: Any, question: Question) -> Answer:
     """The codes of what a function like `stdmm`'s returned, if its shape and dtype are right."""
     outputs = question.outputs()
     if len(question.record.outputs) == 1:
-        [(output, (_, shape))] = zip(question.record.outputs.values(), outputs.values(), strict=True)
+        [output], [(_, shape)] = question.record.outputs.values(), outputs.values()
         # A function drops the axis that it reduces.
         if output.axes[1] == "1" and isinstance(result, np.ndarray) and result.shape == shape[:1]:
             result = result[:, None]

@@ -16,6 +16,7 @@ from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.system.extras import require_extra
 from stdmm_conformance.targets.base import Target, TargetOptions, answer_from_result
 from stdmm_conformance.targets.gemm import PADDING_NOTE, TILE, padded
+from stdmm_conformance.targets.library_functions import jax_answer
 from stdmm_conformance.targets.numpy import require_native
 
 # XLA has no kernels for the 6-bit types, and some releases abort on them.
@@ -55,6 +56,8 @@ class JaxTarget(Target):
         self._refusal = cache(self._try_zeros)
 
     def answer(self, question: Question) -> Answer:
+        if question.record.family:
+            return jax_answer(self, question, self._device)
         require_native(question)
         result, (rows, columns) = question.outputs()["d"]
         inputs = question.inputs

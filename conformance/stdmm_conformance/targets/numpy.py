@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_info
 from stdmm.arrays.codes import DTYPES, Array
 from stdmm_conformance.operations.question import Answer, Question, Tensor
 from stdmm_conformance.targets.base import Target, TargetOptions, answer_from_result
+from stdmm_conformance.targets.library_functions import numpy_answer
 
 
 def require_native(question: Question, can_saturate: bool = False) -> None:
@@ -40,6 +41,8 @@ class NumpyTarget(Target):
     """`numpy.matmul`, then the addend and the epilogue as NumPy code would write them."""
 
     def answer(self, question: Question) -> Answer:
+        if question.record.family:
+            return numpy_answer(self, question)
         require_native(question)
         result, _ = question.outputs()["d"]
         if result not in DTYPES or (question.operation == "convert" and result.nan_code is None):

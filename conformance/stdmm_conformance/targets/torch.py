@@ -16,6 +16,7 @@ from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.system.extras import require_extra
 from stdmm_conformance.targets.base import Target, TargetError, TargetOptions
 from stdmm_conformance.targets.gemm import PADDING_NOTE, TILE, Epilogue, epilogue, padded
+from stdmm_conformance.targets.library_functions import torch_answer
 from stdmm_conformance.targets.numpy import require_native
 
 _DTYPE_NAMES = {
@@ -89,6 +90,8 @@ class TorchTarget(Target):
             self.note("PyTorch started with tf32 allowed. It was turned off for binary32 operands.")
 
     def answer(self, question: Question) -> Answer:
+        if question.record.family:
+            return torch_answer(self, question, self._device)
         require_native(question)
         format, shape = question.outputs()["d"]
         dtype = self._dtype(format.name)

@@ -157,10 +157,15 @@ def test_a_question_survives_the_protocol(draw):
             np.testing.assert_array_equal(got.codes, sent.codes, strict=True)
 
 
+def in_libstdmm(question):
+    return question.record.family is None
+
+
 def test_it_passes_the_whole_suite_by_pipe(standard_c, shipped):
     with open_target(f"exec:{standard_c}") as target:
-        statuses = Counter(outcome.status for outcome in run_cases(target, shipped.cases()))
-    assert statuses == {"passed": len(shipped.stored)}
+        outcomes = run_cases(target, shipped.cases(wanted=in_libstdmm))
+        statuses = Counter(outcome.status for outcome in outcomes)
+    assert statuses == {"passed": len(shipped.ids(in_libstdmm))}
 
 
 def test_it_passes_the_whole_of_suite_1_0_offline(sanitized_c, cli, tmp_path):
@@ -228,5 +233,5 @@ def test_it_passes_the_smoke_level_on_aarch64(c_sources, shipped, tmp_path):
         pytest.skip(f"needs {compiler} and qemu-aarch64")
     subprocess.run([compiler, "-std=c99", "-static", "-o", program, *c_sources], check=True)
     with open_target(f"exec:qemu-aarch64 {program}") as target:
-        outcomes = run_cases(target, shipped.cases(smoke_only=True))
+        outcomes = run_cases(target, shipped.cases(True, in_libstdmm))
         assert {outcome.status for outcome in outcomes} == {"passed"}

@@ -11,19 +11,23 @@ from stdmm_conformance.mutants.blind.witnesses import dot
 from stdmm_conformance.mutants.models.base import Faults
 from stdmm_conformance.mutants.models.causal import Causal
 from stdmm_conformance.mutants.models.converter import Converter, Quantizer
+from stdmm_conformance.mutants.models.evaluation import Function, RowOperation
 from stdmm_conformance.mutants.models.product import Product
 from stdmm_conformance.mutants.unseen import places
 from stdmm_conformance.running.judge import compare
 from stdmm_conformance.suite.requirements import REQUIREMENTS
 from stdmm_conformance.targets.reference import REFERENCE
 
-MODELS = {model.operation: model for model in (Product, Converter, Quantizer, Causal)}
+MODELS = {
+    model.operation: model
+    for model in (Product, Converter, Quantizer, Causal, Function, RowOperation)
+}
 BLIND = [mutant for name, mutant in all_mutants().items() if name.startswith("blind-")]
 
 
 @pytest.mark.parametrize("operation", MODELS)
 def test_with_no_step_replaced_the_model_is_right(by_id, operation):
-    cases = [case for case in by_id.values() if case.question.operation == operation]
+    cases = [case for case in by_id.values() if case.question.record.kin == operation]
     model = MODELS[operation]
     assert cases
     assert [
@@ -58,9 +62,9 @@ def test_names_are_distinct_and_requirements_exist():
 
 def test_no_mutant_answers_another_operation(by_id):
     questions = {case.question.operation: case.question for case in by_id.values()}
-    assert questions.keys() >= MODELS.keys()
+    assert {x.record.kin for x in questions.values()} == MODELS.keys()
     for mutant in all_mutants().values():
-        others = [x for name, x in questions.items() if name != mutant.operation]
+        others = [x for x in questions.values() if x.record.kin != mutant.operation]
         assert all(mutant.answer(x) is None for x in others), mutant.name
 
 

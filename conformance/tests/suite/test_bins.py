@@ -20,6 +20,8 @@ from stdmm_conformance.suite.versions import load_suite
         "gemm-exact-bfloat16",
         "convert-8",
         "quantize-nvfp4",
+        "functions-binary32",
+        "rows-bfloat16",
     ],
 )
 def test_the_default_level_fills_every_bin(shipped, name):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from stdmm_conformance.generators.build import convert, matmul, quantize, values
+from stdmm_conformance.operations.question import Question
 from stdmm_conformance.suite import versions
 from stdmm_conformance.suite.classes import CLASSES, classes_of, is_in_class
 from stdmm_conformance.suite.selection import select
@@ -17,7 +18,11 @@ def product(a, b=None, profile="blocked", **options):
     return matmul(values([[1], [2]], a), values([1, 2], b or a), profile, **options)
 
 
-BFLOAT16, BINARY64 = (values(1, name) for name in ("bfloat16", "binary64"))
+def function(name, result, **inputs):
+    return Question(name, {"out_format": result}, inputs)
+
+
+ONE, BFLOAT16, BINARY64 = (values(1, name) for name in ("binary32", "bfloat16", "binary64"))
 
 
 @pytest.mark.parametrize(
@@ -52,6 +57,14 @@ BFLOAT16, BINARY64 = (values(1, name) for name in ("bfloat16", "binary64"))
         (quantize(values(1), "nvfp4", tensor_scale=2), "quantize-nvfp4"),
         (quantize(values(1), "mxfp4", "ceil"), ""),
         (quantize(values(1, "binary16"), "mxfp4"), ""),
+        (function("exp", "bfloat16", x=BFLOAT16), "functions-bfloat16"),
+        (function("fma", "binary32", x=ONE, y=ONE, z=ONE), "functions-binary32"),
+        (function("add", "binary32", x=ONE, y=BFLOAT16), ""),
+        (function("exp", "bfloat16", x=ONE), ""),
+        (function("softmax", "binary32", x=ONE), "rows-binary32"),
+        (function("layer_norm", "bfloat16", x=BFLOAT16, bias=BFLOAT16, eps=ONE), "rows-bfloat16"),
+        (function("rms_norm", "bfloat16", x=BFLOAT16, weight=ONE, eps=ONE), ""),
+        (function("rms_norm", "binary32", x=ONE, eps=BINARY64), ""),
     ],
 )
 def test_a_question_is_in_just_these_classes(question, classes):

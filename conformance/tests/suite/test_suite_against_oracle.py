@@ -2,6 +2,7 @@
 
 Every case of suite 1.0 is checked, and a sample of the later ones, all of which the C
 implementation checks. Within a large case, a seeded sample of its elements or rows is.
+The functions and row operations are checked in test_evaluation_vectors.py.
 """
 
 import math
@@ -37,7 +38,9 @@ def is_sampled(id):
 @cache
 def families():
     found = defaultdict(list)
-    for case in load_suite().cases(named=lambda id: is_first(id) or is_sampled(id)):
+    for case in load_suite().cases(
+        wanted=lambda x: not x.record.family, named=lambda id: is_first(id) or is_sampled(id)
+    ):
         if is_first(case.id) or case.question.length("K") * case.question.length("T") < 5000:
             found[family_of(case)].append(case)
     return found

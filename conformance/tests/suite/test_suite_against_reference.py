@@ -14,6 +14,8 @@ def test_the_reference_agrees(shipped):
         question = case.question
         is_long = question.length("K") * question.length("T") > 1000
         # A row of a quantization depends on the others, through its tensor scale.
+        if question.record.family:
+            continue  # test_evaluation_vectors.py holds those to mpmath.
         if question.operation == "quantize" or (is_long and rng.random() < 0.9):
             continue
         index = tuple(rng.randrange(size) for size in question.outputs()["d"][1])

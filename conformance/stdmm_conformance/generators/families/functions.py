@@ -38,7 +38,7 @@ def _specials(format: Format, count: int) -> list[Tensor]:
     """Every combination of special operands. Three operands take theirs from a shorter list."""
     least, top = 2.0**format.least_exponent, 2.0 ** top_exponent(format)
     step = 2.0**-format.precision
-    sizes = [0, least, 1, top * (2 - 2 * step), inf]
+    sizes = [0.0, least, 1, top * (2 - 2 * step), inf]
     sizes += [0.5, 2, 3] if count < 3 else []
     sizes += [3 * least, 2.0**format.emin, 1 - step, 1 + 2 * step] if count == 1 else []
     numbers = rounded([sign * x for x in sizes for sign in (1, -1)], format).codes[0].tolist()
@@ -47,7 +47,9 @@ def _specials(format: Format, count: int) -> list[Tensor]:
     return [codes(grid.reshape(-1, len(line)), format) for grid in grids]
 
 
-def _random(stream: Stream, name: str, formats: list[Format], size: int, *ends: int) -> list[Tensor]:
+def _random(
+    stream: Stream, name: str, formats: list[Format], size: int, *ends: int
+) -> list[Tensor]:
     """Operands between two powers of two, with a positive x where a negative one gives NaN."""
     x, *others = (between(stream, format, (size // 64, 64), *ends) for format in formats)
     if name in OF_POSITIVE_X:
@@ -66,7 +68,12 @@ def _of_one_binary32(name: str) -> Iterator[Row]:
         x = ramp(BINARY32, (size // 64, 64), first, step)
         yield label, "FN-VALUE FN-ZERO", _INEXACT, question_of(name, BINARY32, x)
     x = codes(hard.thresholds(name, BINARY32), BINARY32)
-    yield "thresholds", "FN-VALUE FN-ZERO", "A shortcut begins early.", question_of(name, BINARY32, x)
+    yield (
+        "thresholds",
+        "FN-VALUE FN-ZERO",
+        "A shortcut begins early.",
+        question_of(name, BINARY32, x),
+    )
     if name in ("sin", "cos"):
         x = hard.near_right_angles(BINARY32)
         yield "right-angles", "FN-VALUE", "Too few bits of pi.", question_of(name, BINARY32, x)

@@ -7,15 +7,16 @@ from math import inf, nan
 from stdmm.arrays.codes import to_float
 from stdmm.core.encoding import largest
 from stdmm.core.formats import BFLOAT16, BINARY16, BINARY32, BINARY64, Format, format_named
+from stdmm.core.rows import NORMS
 from stdmm_conformance.generators.build import Row, codes, values
 from stdmm_conformance.generators.families.functions import CLASS_FORMATS, RESULTS, SOURCES
 from stdmm_conformance.generators.hard.functions import rounded
 from stdmm_conformance.generators.hard.parts import answered
-from stdmm_conformance.generators.hard.rows import KINDS, Inputs, row_question
+from stdmm_conformance.generators.hard.row_kinds import KINDS, Inputs, row_question
 from stdmm_conformance.generators.large import between
 from stdmm_conformance.operations.drawing import Shape, special_codes, top_exponent
 from stdmm_conformance.operations.question import Question, Tensor
-from stdmm_conformance.operations.records.rows import NAMES, NORMS, REQUIREMENT, SOFTMAXES
+from stdmm_conformance.operations.records.rows import NAMES, REQUIREMENT
 from stdmm_conformance.operations.registry import operation_named
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
@@ -40,7 +41,7 @@ def _random(stream: Stream, name: str, format: Format, shape: Shape, turn: int) 
 def _specials(format: Format) -> Tensor:
     """Each value that is not finite in each place, and rows of zeros and of extremes."""
     top, least = to_float(largest(format)), 2.0**format.least_exponent
-    rows = [[1, 2][:at] + [x] + [1, 2][at:] for x in (nan, inf, -inf) for at in range(3)]
+    rows = [[*(1, 2)[:at], x, *(1, 2)[at:]] for x in (nan, inf, -inf) for at in range(3)]
     rows += [[inf, 1, -inf], [-inf, nan, inf], [-inf] * 3, [inf] * 3, [-0.0] * 3, [top] * 3]
     rows += [[-least, 0, 0], [top, top, -top], [1, -1, -0.0]]
     found = rounded(rows, format).codes
@@ -61,7 +62,7 @@ def _long(name: str, format: Format) -> Tensor | None:
     if name == "mean":
         # The mean is a tie and a little more. Even in binary16, that takes over 53 bits.
         repeat, others = [big, big * (1 + 2.0 ** (1 - format.precision))], {0: least, 2: 2 * big}
-    elif name in SOFTMAXES:
+    elif name in ("softmax", "logsumexp"):
         repeat, others = [-16.75], {0: 0.0}
     else:
         return None
@@ -83,7 +84,12 @@ def _in_class(name: str, format: Format) -> Iterator[Row]:
         question = row_question(name, format, kind.build(stream, format))
         yield kind.name, f"{own} {kind.requirement}", kind.fault, question
     if (x := _long(name, format)) is not None:
-        yield "long", f"{own} ROW-VALUE", "Small terms are lost.", row_question(name, format, {"x": x})
+        yield (
+            "long",
+            f"{own} ROW-VALUE",
+            "Small terms are lost.",
+            row_question(name, format, {"x": x}),
+        )
 
 
 def _mixed(number: int, name: str) -> Iterator[Question]:

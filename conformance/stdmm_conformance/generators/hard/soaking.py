@@ -7,8 +7,10 @@ from stdmm.core.scaling import scaled_format_named
 from stdmm_conformance.generators.hard import (
     alignment,
     factors,
+    functions,
     integers,
     lanes,
+    row_kinds,
     sizes,
     sums,
     thresholds,
@@ -17,7 +19,7 @@ from stdmm_conformance.generators.hard.parts import Construction, Setting
 from stdmm_conformance.generators.pairs import Pair
 from stdmm_conformance.operations.hostile import draw, to_round
 from stdmm_conformance.operations.question import Kind, Question
-from stdmm_conformance.operations.registry import Size
+from stdmm_conformance.operations.registry import Size, operation_named
 from stdmm_conformance.operations.splitmix import Stream
 
 _LINES = 48
@@ -117,8 +119,27 @@ def _rounding(stream: Stream, kind: Kind) -> tuple[Question, str] | None:
     return question, name
 
 
+def _evaluation(stream: Stream, kind: Kind) -> tuple[Question, str] | None:
+    """The constructions keep to one format of a class. An input that one lacks is drawn."""
+    name, format = kind.operation, format_named(kind.attributes["out_format"])
+    others = {x for key, x in kind.formats.items() if key != "eps"}
+    if others != {format} or format.bits < 16:
+        return None
+    if name in functions.TIES:
+        return functions.listed(name, format, list(functions.TIES[name](stream, format))), "ties"
+    if not (choices := [x for x in row_kinds.KINDS if name in x.operations]):
+        return None
+    chosen = stream.choice(choices)
+    built = row_kinds.row_question(name, format, chosen.build(stream, format))
+    size = built.length("M"), 1, built.length("K")
+    given = {x: y for x, y in built.inputs.items() if kind.formats.get(x) == y.format}
+    return replace(built, inputs={**draw(stream, kind, size, "near").inputs, **given}), chosen.name
+
+
 def hard_question(stream: Stream, kind: Kind) -> tuple[Question, str] | None:
     """The question and its construction's name, or None if there is none for this kind."""
     if kind.operation == "matmul":
         return _product(stream, kind)
+    if operation_named(kind.operation).family:
+        return _evaluation(stream, kind)
     return _rounding(stream, kind) if kind.operation in ("convert", "quantize") else None

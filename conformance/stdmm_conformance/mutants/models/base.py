@@ -72,7 +72,7 @@ class Faults:
         faulty = type(name, (model,), {key: _method(fields.pop(key)) for key in steps})
 
         def answer(question: Question, right: Answer | None = None) -> Answer | None:
-            if question.operation != model.operation:
+            if question.record.kin != model.operation:
                 return None
             job = faulty(question)
             job.right = right

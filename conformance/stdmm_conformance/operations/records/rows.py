@@ -4,18 +4,15 @@ import numpy as np
 
 import stdmm.ops
 from stdmm.core.formats import Format
+from stdmm.core.rows import NORMS, REDUCTIONS, SOFTMAXES, SUMS
 from stdmm_conformance.operations import hostile, parts
 from stdmm_conformance.operations.drawing import band, negated, special_codes
 from stdmm_conformance.operations.question import Kind, Question, Tensor
 from stdmm_conformance.operations.registry import SCALAR, Call, Input, Operation, Size, register
 from stdmm_conformance.operations.splitmix import Stream
 
-SUMS = ("sum", "cumsum", "mean")
-SOFTMAXES = ("softmax", "log_softmax", "logsumexp")
-NORMS = ("rms_norm", "layer_norm")
 # Their numbers follow this order, so it never changes.
-NAMES = (*SUMS, *SOFTMAXES, *NORMS)
-REDUCTIONS = ("sum", "mean", "logsumexp")
+NAMES = ("sum", "mean", "cumsum", "softmax", "log_softmax", "logsumexp", "rms_norm", "layer_norm")
 REQUIREMENT = {
     **dict.fromkeys(SUMS, "ROW-SUM"),
     **dict.fromkeys(SOFTMAXES, "ROW-SOFTMAX"),

@@ -1,18 +1,20 @@
 """Rows at which a row operation is hard to round. They are built with exact arithmetic alone."""
 
 from collections.abc import Callable
+from decimal import Context, Decimal, localcontext
 from math import inf, ldexp
 from typing import Any, NamedTuple
 
 import numpy as np
 
+import stdmm
 from stdmm.arrays.codes import to_float
 from stdmm.core.encoding import largest
 from stdmm.core.formats import BINARY32, Format
+from stdmm.core.rows import NORMS, SOFTMAXES, SUMS
 from stdmm_conformance.generators.hard.functions import rounded
 from stdmm_conformance.operations.drawing import top_exponent
 from stdmm_conformance.operations.question import Question, Tensor
-from stdmm_conformance.operations.records.rows import NORMS, SOFTMAXES, SUMS
 from stdmm_conformance.operations.splitmix import Stream
 
 Inputs = dict[str, Any]
@@ -65,8 +67,12 @@ def _masks(stream: Stream, format: Format) -> Inputs:
     """One short row, with masked entries before it, after it, within it and across whole tiles."""
     entries, length = [stream.between(-200, 200) / 64 for _ in range(4)], 133
     lowest = -to_float(largest(format))
-    x = _scattered(stream, [[], [], entries, [entries[0]], [lowest], [0, -100]], length, -inf)["x"]
+    x = _scattered(stream, [[], [], [], entries, [entries[0]], [lowest], [0, -100]], length, -inf)[
+        "x"
+    ]
     x[0, :4] = x[1, -4:] = entries
+    # The masks put these in one lane, whose sum would lose them all to the first.
+    x[2, ::8], x[2, 0] = -17, 0
     return {"x": x}
 
 
@@ -90,6 +96,29 @@ def _softmax_ties(stream: Stream, format: Format) -> Inputs:
     return {"x": [*rows, [-0.6931471805599453] * 2]}
 
 
+def _steered(total: Decimal, format: Format, is_above: bool) -> list[float]:
+    """A zero, and entries that bring the sum of the exponentials within 2^-70 of this total."""
+    row, rest = [0.0], total - 1
+    while True:
+        is_last = rest < Decimal(2) ** -72
+        mode = "rup" if is_last and is_above else "rdn"
+        row.append(float(stdmm.convert(np.float64(rest.ln()), format.name, rounding=mode)))
+        if is_last:
+            return row
+        rest -= Decimal(row[-1]).exp()
+
+
+def _near_ties(stream: Stream, format: Format) -> Inputs:
+    """A result just off a tie, on either side: of softmax, and then of the other two."""
+    p, rows = format.precision, []
+    with localcontext(Context(prec=50)):
+        for is_logarithm in (False, True) * 2:
+            tie = Decimal(2 * stream.between(2 ** (p - 1), 2**p - 1) + 1) / 2 ** (p + 1)
+            total = (tie / 2).exp() if is_logarithm else 1 / tie
+            rows += [stream.shuffled(_steered(total, format, x)) for x in (False, True)]
+    return _scattered(stream, rows, max(map(len, rows)) + 8, -inf)
+
+
 def _offset(stream: Stream, format: Format) -> Inputs:
     """A mean that is far greater than the spread, and is not representable."""
     high, scales = 2**format.precision - 1, (1, 2.0**-12, -4)
@@ -106,10 +135,10 @@ def _extremes(stream: Stream, format: Format) -> Inputs:
 
 
 def _rms_ties(stream: Stream, format: Format) -> Inputs:
-    """The root is exact and the results are ties, until the least entry joins the row."""
+    """The root is exact and the results are ties, until a small entry joins the row."""
     p, least = format.precision, ldexp(1, format.least_exponent)
     odd = 2 ** (p - 1) + 4 * stream.between(0, 2 ** (p - 5)) + 1
-    rows = [[3 * 2**12, -3 * 2**12, 2**12, 2**12, last] for last in (0, least)]
+    rows = [[3 * 2**12, -3 * 2**12, 2**12, 2**12, last] for last in (0, 0.25, least)]
     return {"x": rows, "weight": [odd, odd + 2, 3 * least, -least, 1]}
 
 
@@ -145,6 +174,7 @@ KINDS = (
     HardRows("masks", SOFTMAXES, _masks, "A masked entry has an effect."),
     HardRows("shifted", SOFTMAXES, _shifted, "An exponential overflows or underflows."),
     HardRows("ties", SOFTMAXES, _softmax_ties, _TIE),
+    HardRows("near-ties", SOFTMAXES, _near_ties, "A first rounding hides the side of a tie."),
     HardRows("offset", NORMS, _offset, "The variance is taken in one pass."),
     HardRows("extremes", NORMS, _extremes, "A square overflows or underflows."),
     HardRows("ties", ("rms_norm",), _rms_ties, _TIE),
