@@ -90,6 +90,8 @@ def format_heading(run: Run) -> str:
 def ulps_text(counts: Counts) -> str:
     """The worst error, briefly."""
     worst = counts.worst_ulps
+    if 0 < counts.failed == counts.nan_bits:
+        return "NaN bits"
     return "" if not worst else f"{worst:,}" if worst < 10**5 else f"{worst:.1e}".replace("+", "")
 
 
