@@ -9,7 +9,7 @@ import numpy as np
 from stdmm.arrays.codes import Array, Encoded, to_float
 from stdmm.core.encoding import largest
 from stdmm.core.formats import BINARY32
-from stdmm.core.rows import NORMS, ROWS, SOFTMAXES
+from stdmm.core.rows import NORMS, ROWS, SOFTMAXES, SUMS
 from stdmm_conformance.mutants.functions import IN_CLASSES, SIXTEEN_BITS, WIDE_RANGE
 from stdmm_conformance.mutants.models.base import Faults
 from stdmm_conformance.mutants.models.evaluation import (
@@ -49,7 +49,9 @@ def _unrounded(x: Array) -> Array:
 def _summing(job: RowOperation, total: Any) -> Array:
     """Only the sum of the whole row differs, so a fault is not caught for any other step."""
     codes, usual = (job.narrowed(job.formula(total=x)) for x in (total, _unrounded))
-    return np.where(codes == usual, job.standard(), codes)
+    return (
+        codes if job.question.operation in SUMS else np.where(codes == usual, job.standard(), codes)
+    )
 
 
 for _name in ROWS:
@@ -84,11 +86,9 @@ for _order, _total in (("order", _ascending), ("lanes", _in_lanes)):
     _in("sum", "mean")(
         f"sum-in-{_order}-binary64",
         f"the row is summed in {_order}, in binary64",
-        result=lambda job, total=_total: job.narrowed(
-            job.formula(total=partial(total, dtype=float))
-        ),
+        result=partial(_summing, total=partial(_total, dtype=np.float64)),
     )
-wrong(
+_in(*(name for name in ROWS if name != "cumsum"))(
     "row-summed-in-lanes",
     "the row is summed in eight lanes and a tree, in binary32",
     result=partial(_summing, total=partial(_in_lanes, dtype=np.float32)),

@@ -43,7 +43,8 @@ def numpy_answer(target: Target, question: Question) -> Answer:
     with np.errstate(all="ignore"):
         wide: dict[str, Any] = {name: x.astype(np.float32) for name, x in arrays.items()}
         if question.record.family == "rows":
-            result = formulas.row(question.operation, **wide | eps)
+            wide |= eps
+            result = formulas.row(question.operation, **wide)
         else:
             result = formulas.function(question.operation, *(wide[x] for x in sorted(wide)))
         return answer_from_result(result.astype(arrays["x"].dtype), question)

@@ -108,7 +108,8 @@ class RowOperation(Evaluation):
         return codes * ((codes != format.sign_mask) | (not format.has_negative_zero))
 
     def formula(self, **changes: Any) -> Array:
-        return formulas.row(self.question.operation, **self.values() | changes)
+        given: dict[str, Any] = {**self.values(), **changes}
+        return formulas.row(self.question.operation, **given)
 
 
 def limited(model: type[Evaluation], *operations: str) -> type[Evaluation]:
@@ -116,7 +117,7 @@ def limited(model: type[Evaluation], *operations: str) -> type[Evaluation]:
     return type(model.__name__, (model,), {"only": operations})
 
 
-def computing(formula: Callable[..., Array]) -> Callable[[Evaluation], Array]:
+def computing(formula: Callable[..., Any]) -> Callable[[Evaluation], Array]:
     """A `result` step that takes another formula of the inputs, in binary64."""
     return lambda job: job.instead(formula(**job.values()))
 

@@ -28,7 +28,7 @@ _SHAPES: dict[str, Callable[[int, int], bool]] = {
     "long row": lambda rows, n: n > 4096,
     "many rows": lambda rows, n: rows > 128,
 }
-_MASKS: dict[str, Callable[[Array], bool]] = {
+_MASKS: dict[str, Callable[[Array], Any]] = {
     "all": lambda masked: masked.all(),
     "all but one": lambda masked: (~masked).sum() == 1,
     "the first 64": lambda masked: masked[:64].all() and not masked.all(),
