@@ -9,11 +9,12 @@ import numpy as np
 from stdmm.arrays.codes import Array
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.suite.hexadecimal import digits, to_words
-from stdmm_conformance.suite.recipes import repeated
+from stdmm_conformance.suite.recipes import repeated, to_base64
 
 PERIOD = 13
 """Long lines repeat after this many entries. It is prime, so a buffer that wraps round shows."""
-_LONGEST_TILE, _KEYS, _EXCEPTION = 72, 60, 9
+_PERIODS = (7, 11, PERIOD)
+_LONGEST_TILE, _KEYS, _EXCEPTION, _READABLE = 72, 35, 9, 8
 
 
 def _period(codes: Array) -> int:
@@ -22,11 +23,18 @@ def _period(codes: Array) -> int:
     return next((int(n) for n in candidates if np.array_equal(codes[n:], codes[:-n])), len(codes))
 
 
+def _near_period(codes: Array) -> int:
+    """After how many rows most entries repeat."""
+    return min(_PERIODS, key=lambda n: np.count_nonzero(codes[n : n + 90] != codes[:-n][:90]))
+
+
 def _motifs(tile: Array) -> Iterator[Array]:
     """Smaller matrices of which the tile may be mostly made. A median is the majority's code."""
     rows, columns = tile.shape
-    shapes = [(rows, columns), (1, 1), (rows, 1), (1, columns), (rows, PERIOD), (PERIOD, columns)]
-    for height, width in (x for x in shapes if x[0] <= rows and x[1] <= columns):
+    shapes = [(1, 1), (rows, 1), (1, columns)]
+    shapes += [(rows, _near_period(tile.T)), (_near_period(tile), columns)]
+    yield tile
+    for height, width in dict.fromkeys(x for x in shapes if x[0] <= rows and x[1] <= columns):
         whole = tile[: rows - rows % height, : columns - columns % width]
         copies = whole.reshape(-1, height, columns // width, width).swapaxes(1, 2)
         copies = np.sort(copies.reshape(-1, height, width), axis=0)
@@ -38,10 +46,12 @@ def _recipe(codes: Array, width: int) -> dict[str, Any] | None:
     tile = codes[: _period(codes), : _period(codes.T)]
 
     def others(motif: Array) -> Array:
+        if motif.shape == tile.shape:
+            return np.empty(0, int)
         return np.flatnonzero(repeated(motif, tile.shape) != tile)
 
     def cost(motif: Array) -> int:
-        return int(motif.size * (width + 1) + others(motif).size * (width + _EXCEPTION))
+        return int(motif.nbytes * 4 // 3 + others(motif).size * (width + _EXCEPTION))
 
     motif = min(_motifs(tile), key=cost)
     for count in (len(codes), codes.shape[1] - 1):
@@ -49,9 +59,13 @@ def _recipe(codes: Array, width: int) -> dict[str, Any] | None:
             return {"repeat": to_words(flat[:count], width), "except": {}}
     if cost(motif) + _KEYS >= flat.size * (width + 1):
         return None
-    exceptions = {str(at): f"{tile.flat[at]:0{width}x}" for at in others(motif)}
-    shapes = {"width": motif.shape[1], "tile": list(tile.shape)}
-    return {"motif": to_words(motif, width), **shapes, "except": exceptions}
+    words = to_words(motif, width) if motif.size <= _READABLE else to_base64(motif)
+    recipe: dict[str, Any] = {"motif": words, "width": motif.shape[1]}
+    if motif.shape != tile.shape:
+        recipe["tile"] = list(tile.shape)
+    if exceptions := {str(at): f"{tile.flat[at]:0{width}x}" for at in others(motif)}:
+        recipe["except"] = exceptions
+    return recipe
 
 
 def compact(question: Question) -> Question:

@@ -1,17 +1,20 @@
 """Large operands, described by a seed, a pattern, a tiling or a ramp."""
 
+import base64
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from stdmm import InputError
-from stdmm.arrays.codes import Array
+from stdmm.arrays.codes import Array, code_dtype
 from stdmm.arrays.reading import from_codes
 from stdmm.core.formats import Format
 from stdmm_conformance.operations.question import Tensor
 from stdmm_conformance.operations.splitmix import words
 from stdmm_conformance.suite.hexadecimal import digits, from_words, to_words
+
+BASE64 = "base64:"
 
 
 def _from_seed(recipe: Mapping[str, Any], format: Format, count: int) -> Array:
@@ -29,7 +32,7 @@ def _from_seed(recipe: Mapping[str, Any], format: Format, count: int) -> Array:
 
 
 def _with_exceptions(codes: Array, recipe: Mapping[str, Any]) -> Array:
-    for index, word in recipe["except"].items():
+    for index, word in recipe.get("except", {}).items():
         if int(index) >= codes.size:
             raise InputError(f"a recipe names entry {index}, but there are only {codes.size}")
         codes.flat[int(index)] = int(word, 16)
@@ -38,13 +41,31 @@ def _with_exceptions(codes: Array, recipe: Mapping[str, Any]) -> Array:
 
 def repeated(codes: Array, shape: tuple[int, int]) -> Array:
     """The matrix again and again, down and across, as far as it fills this shape."""
+    if codes.shape == shape:
+        return codes.copy()
     rows, columns = (np.arange(size) % own for size, own in zip(shape, codes.shape, strict=True))
     return codes.take(rows, axis=0).take(columns, axis=1)
 
 
-def _from_tiling(recipe: Mapping[str, Any], shape: tuple[int, int]) -> Array:
-    motif, width = from_words(recipe["motif"], "motif"), int(recipe["width"])
-    rows, columns = map(int, recipe["tile"])
+def to_base64(codes: Array) -> str:
+    """A motif in about half the bytes of its hex words."""
+    return BASE64 + base64.b64encode(codes.astype(f">u{codes.itemsize}").tobytes()).decode()
+
+
+def _motif(text: str, format: Format) -> Array:
+    if not text.startswith(BASE64):
+        return from_words(text, "motif")
+    size = code_dtype(format).itemsize
+    try:
+        data = base64.b64decode(text.removeprefix(BASE64), validate=True)
+        return np.frombuffer(data, f">u{size}").astype(np.uint64)
+    except ValueError:
+        raise InputError(f"a motif needs padded base64 of whole codes, {size} bytes each") from None
+
+
+def _from_tiling(recipe: Mapping[str, Any], format: Format, shape: tuple[int, int]) -> Array:
+    motif, width = _motif(recipe["motif"], format), int(recipe["width"])
+    rows, columns = map(int, recipe.get("tile", (motif.size // width, width)))
     if motif.size % width or rows > shape[0] or columns > shape[1]:
         raise InputError("a tiling needs whole rows in its motif, and a tile within the tensor")
     tile = repeated(motif.reshape(-1, width), (rows, columns))
@@ -62,7 +83,7 @@ def expand(recipe: Mapping[str, Any], format: Format, shape: tuple[int, int]) ->
     if "seed" in recipe:
         codes = _from_seed(recipe, format, count)
     elif "motif" in recipe:
-        codes = _from_tiling(recipe, shape)
+        codes = _from_tiling(recipe, format, shape)
     elif "step" in recipe:
         codes = _from_ramp(recipe, format, count)
     else:

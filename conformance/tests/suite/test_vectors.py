@@ -1,6 +1,6 @@
 """The committed suite, and the format that holds it."""
 
-import json
+import math
 import re
 from math import inf, isnan, nan
 
@@ -65,15 +65,24 @@ def test_every_testable_requirement_has_vectors():
 
 
 def test_every_shape_of_case_meets_the_schema(shipped):
-    def outline(case):
-        inputs = {
-            name: (x["format"], *x, *x.get("recipe", ())) for name, x in case["inputs"].items()
-        }
-        return json.dumps([case["attributes"], inputs, [*case["expected"]]])
+    def traits(case):
+        operation, inputs = case["operation"], case["inputs"].items()
+        yield operation, *case["attributes"], "|", *case["inputs"], "|", *case["expected"]
+        yield from (
+            (operation, *pair) for pair in case["attributes"].items() if pair[0] != "offset"
+        )
+        for name, x in inputs:
+            recipe = x.get("recipe", {})
+            yield operation, name, x["format"]
+            yield *x, *recipe, ":" in recipe.get("motif", "")
 
-    # Of those that are alike, the shortest is the quickest to check.
-    stored = sorted((case for _, case in shipped.stored), key=lambda x: -len(str(x)))
-    sample = list({outline(case): case for case in stored}.values())
+    # Of the cases that have a trait, the one with the least shape is the quickest to check.
+    stored = sorted(
+        (case for _, case in shipped.stored),
+        key=lambda case: -sum(math.prod(x["shape"]) for x in case["inputs"].values()),
+    )
+    found = {trait: case for case in stored for trait in traits(case)}
+    sample = list({case["id"]: case for case in found.values()}.values())
     head = {"stdmm": "vectors", "version": 2, "standard": "1.1"}
     documents.validate({**head, "cases": sample}, "vectors", "the suite")
     rule = documents.schemas()["vectors"]["$defs"]["case"]["properties"]["id"]["pattern"]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from stdmm import InputError
-from stdmm.core.formats import E4M3, TF32
+from stdmm.core.formats import BFLOAT16, E4M3, TF32
 from stdmm_conformance.generators.build import codes, convert
 from stdmm_conformance.generators.compact import compact
 from stdmm_conformance.suite.recipes import expand, ramp
@@ -25,6 +25,14 @@ def test_a_tiling_expands_as_the_annex_says():
     for (i, j), code in np.ndenumerate(expand(recipe, E4M3, (9, 12)).codes):
         y, x = i % 4, j % 5
         assert code == int(others.get(str(y * 5 + x), str(motif[y % 3 * 2 + x % 2])), 16)
+
+
+def test_a_motif_may_be_base64_and_its_own_tile():
+    recipe = {"motif": "base64:P4BAAA==", "width": 2}
+    assert expand(recipe, BFLOAT16, (2, 3)).codes.tolist() == [[0x3F80, 0x4000, 0x3F80]] * 2
+    for text in ("base64:P4BAAA", "base64:P4BA"):
+        with pytest.raises(InputError, match="base64 of whole codes, 2 bytes each"):
+            expand({**recipe, "motif": text}, BFLOAT16, (2, 3))
 
 
 def test_a_ramp_wraps_round_and_has_to_give_codes():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stdmm_conformance.generators.families.lanes import ALIKE
 from stdmm_conformance.generators.hard import alignment
-from stdmm_conformance.generators.hard.parts import cases_of
+from stdmm_conformance.generators.hard.parts import Setting, cases_of
 from stdmm_conformance.suite.case import Case
 
 SINCE = "1.1"
@@ -15,3 +15,6 @@ def cases() -> Iterator[Case]:
     lesser = [x for x in ALIKE if x.pair.a in ("mxfp8-e4m3", "mxfp4")]
     yield from cases_of(alignment.KINDS, [x for x in ALIKE if x not in lesser])
     yield from cases_of((x for x in alignment.KINDS if x.name in ("gaps", "levels")), lesser)
+    # The others need more lanes than tf32 has.
+    fitting = (x for x in alignment.KINDS if x.name not in ("far-addend", "ends", "carries"))
+    yield from cases_of(fitting, [Setting.of("tf32")])

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from itertools import product
 
+from stdmm.core.formats import INT32
+from stdmm.core.operation import PROFILES
+from stdmm_conformance.generators.build import values
 from stdmm_conformance.generators.families.sizes import LARGE, MIDDLING, THIN
 from stdmm_conformance.generators.hard import integers
-from stdmm_conformance.generators.hard.parts import Setting, answered, with_attributes
+from stdmm_conformance.generators.hard.parts import Setting, answered, with_attributes, with_inputs
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.classes import REQUESTS
@@ -16,23 +19,20 @@ _FAULT = "A kernel for one shape saturates, or sums in floating point or in too 
 _TAILS = [(3, 3, length) for length in (0, 1, 2, 3, 4, 5, 31, 32, 33, 63, 65)]
 
 
-def _further() -> Iterator[Case]:
-    """The same data in 4-bit formats, saturating, and with a floating result."""
-    for operands, size in product(("uint8+int8", "int4", "uint4+int8"), (THIN[4], MIDDLING[0])):
-        name = f"{'x'.join(map(str, size))}/{operands}"
-        question = integers.mixed(Stream(name), Setting.of(operands, "exact"), size, True)
-        for last, tested, attributes in (
-            ("saturate", "INT-SATURATE", {"saturate": True}),
-            ("binary32", "INT-FLOAT", {"out_format": "binary32"}),
-        ):
-            yield answered(
-                f"{name}/{last}", tested, _FAULT, with_attributes(question, **attributes)
-            )
+def _brought_back() -> Iterator[Case]:
+    """The products pass an end of int32, and c brings them back."""
+    fault = "The products saturate before c is added."
+    longest = {"uint8": 40_000, "uint8+int8": 70_000, "int8": 140_000}
+    for (name, length), profile in product(longest.items(), PROFILES):
+        id = f"brought-back/{name}/{profile}"
+        question = integers.mixed(Stream(id), Setting.of(name, profile), (1, 1, length), False)
+        question = with_inputs(with_attributes(question, saturate=True), c=values(-(2**30), INT32))
+        yield answered(id, "INT-SATURATE", fault, question)
 
 
 def cases() -> Iterator[Case]:
     """Each mix of the two formats. The longest sums pass the ends of int32 with no help from c."""
-    yield from _further()
+    yield from _brought_back()
     for number, (a, b) in enumerate(REQUESTS["unit-int8"].operands):
         setting = Setting.of(f"{a}+{b}")
         for kind in integers.KINDS:

@@ -1,83 +1,168 @@
-"""Attributes and formats that other families try one at a time, crossed with each other."""
+"""Formats crossed with attributes and optional inputs, by covering arrays of small hard cases."""
 
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from stdmm.core.formats import BINARY32, INT32, format_named
+from stdmm.core.formats import FLOATING_RESULTS, FORMATS, Format
 from stdmm.core.operation import PROFILES
+from stdmm.core.quantization import SCALE_RULES
 from stdmm.core.rounding import MODES
-from stdmm_conformance.generators.build import convert, values
-from stdmm_conformance.generators.hard import integers, sizes, sums
-from stdmm_conformance.generators.hard.parts import (
-    Setting,
-    answered,
-    cases_of,
-    dense,
-    power,
-    tensor,
-    with_attributes,
-    with_inputs,
-)
+from stdmm.core.scaling import SCALED_FORMATS, scaled_format_named
+from stdmm_conformance.generators.build import causal, convert, quantize
+from stdmm_conformance.generators.covering import covering
+from stdmm_conformance.generators.dots import requirements_for
+from stdmm_conformance.generators.hard import casts
+from stdmm_conformance.generators.hard.edges import at_edges
+from stdmm_conformance.generators.hard.parts import Setting, answered, with_attributes
 from stdmm_conformance.generators.hard.thresholds import at_stochastic_edges
-from stdmm_conformance.operations.drawing import top_exponent
+from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
 
 SINCE = "1.1"
 
-_OPERANDS = ("bfloat16", "binary16", "e4m3", "e5m2", "tf32", "binary32", "binary64", "mxfp8-e5m2")
-_RESULTS = ("binary16", "e5m2", "e4m3", "e4m3fnuz")
+_FAULT = "This crossing mishandles a hard value."
+_RESULTS = [format.name for format in FLOATING_RESULTS]
+_SOURCES = ("binary32", "bfloat16", "binary16")
+_WIDTHS = (1, 3, 8, 13, 24, 32, 47, 64)
+_EITHER = (False, True)
+_OTHER_OPERANDS = (
+    *("e5m2", "binary64", "tf32", "mxfp8-e4m3", "mxfp8-e5m2", "mxfp4", "nvfp4"),
+    *("e4m3+e5m2", "e4m3fnuz", "int8"),
+)
 
 
-def _overflows() -> Iterator[Case]:
-    fault = "One mode overflows wrongly into one narrow result."
-    crossed = product(MODES[1:], _RESULTS, _OPERANDS[:3], PROFILES)
-    for number, (mode, out, name, profile) in enumerate(crossed):
-        setting, top = Setting.of(name, profile, out), top_exponent(format_named(out))
-        rows = power([[1], [1.5], [1.75], [1.875], [-1.75], [-1.875]], top // 2 + 1)
-        columns = power([[0.5], [0.5625], [1]], top - top // 2)
-        attributes = {"rounding": mode, "saturate": number % 5 == 0}
-        question = with_attributes(setting.of_values(rows, columns), **attributes)
-        yield answered(f"overflow/{mode}/{setting.name}", "RND-OVERFLOW", fault, question)
+def _products() -> Iterator[Case]:
+    options = {
+        "addend": ("", "c", "bias", "bias beta"),
+        "alpha": ("", "alpha", "alphas"),
+        "profile": PROFILES,
+        "out": _RESULTS,
+        "rounding": MODES,
+        "saturate": _EITHER,
+    }
+    common = {"operands": (*_SOURCES, "e4m3"), **options}
+    nearest = {**common, "out": _SOURCES, "rounding": ["rne"], "saturate": [False]}
+    nearest["operands"] = (*_SOURCES, "e4m3", "e5m2")
+    in_each = (f"operands profile {x}" for x in ("out rounding", "out saturate", "rounding addend"))
+    rows = chain(
+        covering("common", common, *in_each, "profile out rounding saturate"),
+        covering(
+            "nearest", nearest, "operands profile out addend", "operands profile alpha addend"
+        ),
+        covering(
+            "other",
+            {"operands": _OTHER_OPERANDS, **options},
+            *("operands profile out", "operands profile rounding"),
+        ),
+    )
+    for number, row in enumerate(rows):
+        setting = Setting.of(row["operands"], row["profile"], row["out"])
+        name = f"edges/{number}/{row['rounding']}/{setting.name}"
+        question = at_edges(Stream(name), setting, f"{row['addend']} {row['alpha']}".split())
+        question = with_attributes(question, rounding=row["rounding"], saturate=row["saturate"])
+        tested = f"OP-EPILOGUE RND-MODE {'RND-SATURATE' if row['saturate'] else 'RND-OVERFLOW'}"
+        tested = requirements_for(tested, setting.pair, setting.profile)
+        yield answered(name, tested, _FAULT, question)
 
 
-def _segments() -> Iterator[Case]:
-    fault = "The result's mode or saturation reaches the segments or the accumulator."
-    for name, mode in product(_OPERANDS, ("rne", "rtz")):
-        id = f"segments/{mode}/{name}"
-        question = sizes.mixed(Stream(id), Setting.of(name), (11, 2, 140), ["split"])
-        question = with_attributes(question, rounding=mode, saturate=mode == "rne")
-        yield answered(id, "BLK-SPLIT OP-EPILOGUE", fault, question)
+def _random_bits(row: Mapping[str, Any], x: Tensor) -> dict[str, Any]:
+    is_stochastic = row["rounding"] == "stochastic"
+    return (
+        {"random": np.zeros(x.codes.shape), "random_width": row["width"]} if is_stochastic else {}
+    )
 
 
-def _stochastic() -> Iterator[Case]:
-    fault = "R meets the wrong bits of the fraction, in one format or at one width."
-    for out, width in product((*_RESULTS, "e5m2fnuz", "e3m2", "e2m3", "tf32"), (5, 16, 32, 64)):
-        id = f"stochastic/{width}/{out}"
-        x = tensor(dense(Stream(id), BINARY32, (1, 12), 1, 8).repeat(2, axis=0), BINARY32)
-        question = convert(x, out, "stochastic", False, 0 * x.codes, width)
-        question = at_stochastic_edges(question, np.indices(x.codes.shape)[0])
-        yield answered(id, "RND-STOCHASTIC", fault, question)
+def _rounded(name: str, tested: str, question: Question) -> Case:
+    if "random" in question.inputs:
+        above = Stream(name).matrix(question.inputs["x"].codes.shape, 0, 1)
+        question, tested = at_stochastic_edges(question, above), f"{tested} RND-STOCHASTIC"
+    return answered(name, tested, _FAULT, question)
 
 
-def _integers() -> Iterator[Case]:
-    longest = {"uint8": 40_000, "uint8+int8": 70_000, "int8": 140_000}
-    for (name, length), profile in product(longest.items(), PROFILES):
-        setting = Setting.of(name, profile)
-        for size in ((35, 71, 9), (71, 35, 9), (100, 100, 5)):
-            id = f"{'x'.join(map(str, size))}/{setting.name}"
-            question = integers.mixed(Stream(id), setting, size, False)
-            yield answered(id, "INT-SUM OP-ELEMENT", "A tile at the edge is left out.", question)
-        id = f"brought-back/{setting.name}"
-        question = integers.mixed(Stream(id), setting, (1, 1, length), False)
-        question = with_inputs(with_attributes(question, saturate=True), c=values(-(2**30), INT32))
-        yield answered(id, "INT-SATURATE", "The products saturate before c is added.", question)
+def _conversions() -> Iterator[Case]:
+    results = [x for name, x in FORMATS.items() if name not in ("e8m0", "binary64")]
+    usual = [x for x in results if x.name in (*_RESULTS[2:], "tf32", "e2m1", "int8")]
+    options = {"rounding": (*MODES, "stochastic"), "saturate": _EITHER}
+    sources: list[Format] = [FORMATS[name] for name in _SOURCES]
+    others = [FORMATS[name] for name in ("tf32", "e5m2", "int32")]
+    stochastic = {**options, "rounding": ["stochastic"], "width": _WIDTHS}
+    rows = chain(
+        covering("single", {"in": sources[:1], "out": usual, **options}, "out rounding saturate"),
+        covering("half", {"in": sources[1:], "out": usual, **options}, "in out rounding"),
+        covering("other", {"in": sources[:2] + others, "out": results, **options}),
+        covering("stochastic", {"in": sources + others[:1], "out": results, **stochastic}),
+    )
+    for number, row in enumerate(rows):
+        name = f"convert/{number}/{row['rounding']}/{row['in'].name}/{row['out'].name}"
+        x = Tensor(casts.to_convert(Stream(name), row["in"], row["out"]), row["in"])
+        bits = _random_bits({"width": _WIDTHS[number % len(_WIDTHS)], **row}, x)
+        question = convert(x, row["out"], row["rounding"], row["saturate"], **bits)
+        yield _rounded(name, "CVT-VALUE CVT-ZERO RND-MODE", question)
+
+
+def _quantizations() -> Iterator[Case]:
+    options = {
+        "in": (*_SOURCES, "binary64"),
+        "rounding": (*MODES, "stochastic"),
+        "shape": ((17, 5), (17, 32), (17, 43), (17, 100), (37, 64), (140, 70)),
+        "width": _WIDTHS[1::2],
+    }
+    mx = {"scaled": [x for x in SCALED_FORMATS if x != "nvfp4"], "rule": SCALE_RULES, **options}
+    nvfp4 = {"g": (None, 1.0, 0.0390625, float(np.float32(1 / 3))), **options}
+    rows = chain(
+        covering("mx", mx, "scaled rounding in", "scaled rule in", "scaled rule rounding"),
+        covering("nvfp4", nvfp4, "g rounding", "g in"),
+    )
+    for number, row in enumerate(rows):
+        scaled, rule, g = row.get("scaled", "nvfp4"), row.get("rule", "floor"), row.get("g")
+        name = f"quantize/{number}/{rule}/{row['rounding']}/{row['in']}/{scaled}"
+        # Each value has its own R, which no recipe gives.
+        shape = (17, 7 + 28 * (number % 2)) if row["rounding"] == "stochastic" else row["shape"]
+        source, format = FORMATS[row["in"]], scaled_format_named(scaled)
+        x = Tensor(casts.to_quantize(Stream(name), source, format, g or 1, shape), source)
+        question = quantize(x, scaled, rule, row["rounding"], g, **_random_bits(row, x))
+        tested = "QNT-NVFP4" if scaled == "nvfp4" else f"QNT-{rule.upper()}"
+        yield _rounded(name, f"{tested} QNT-ELEMENT QNT-SPECIAL", question)
+
+
+def _causal() -> Iterator[Case]:
+    factors = {
+        "scaled": list(SCALED_FORMATS),
+        "profile": PROFILES,
+        "rule": SCALE_RULES,
+        "formats": (*_SOURCES, "e4m3", "binary64", "binary32+bfloat16", "binary16+e5m2"),
+        "out": (None, "bfloat16", "binary16", "e4m3"),
+        "rows": (1, 2, 7, 35, 70),
+        "columns": (1, 7, 18),
+        "offset": (0, 13, 31, 32, 64, 93, 128, 290),
+        "future": (0, 1, 40),
+    }
+    groups = (f"scaled profile {name}" for name in ("rule", "formats", "out", "rows", "offset"))
+    for number, row in enumerate(covering("causal", factors, *groups)):
+        name = f"causal/{number}/{row['formats']}/{row['scaled']}/{row['profile']}"
+        stream, first, stop = Stream(name), row["offset"], row["offset"] + row["rows"]
+        tokens = stop + row["future"]
+        places = [stream.between(0, stop - 1), stream.between(first, stop - 1), tokens - 1]
+        formats = Setting.of(row["formats"]).pair.formats
+        p, v = (
+            casts.to_attend(stream, format, (count, tokens), places)
+            for format, count in zip(formats, (row["rows"], row["columns"]), strict=True)
+        )
+        is_nvfp4 = row["scaled"] == "nvfp4"
+        question = causal(
+            Tensor(p, formats[0]),
+            Tensor(v.T.copy(), formats[1]),
+            *(row["scaled"], row["profile"], first, "floor" if is_nvfp4 else row["rule"]),
+            tuple(stream.shuffled([0.75, 0.0390625, 2**-10])[:2]) if is_nvfp4 else (None, None),
+            row["out"],
+        )
+        yield answered(name, "CAU-STEPS CAU-FUTURE CAU-TOKEN", _FAULT, question)
 
 
 def cases() -> Iterator[Case]:
-    """Each is small, as the other families have the hard data."""
-    yield from cases_of([sums.RESTARTS], [Setting.of(name) for name in _OPERANDS])
-    for part in (_overflows, _segments, _stochastic, _integers):
-        yield from part()
+    """Each pair of choices meets, and so do the threes and fours that are named."""
+    return chain(_products(), _conversions(), _quantizations(), _causal())

@@ -24,14 +24,8 @@ THIN = [(263, 1, 70), (1, 263, 70), (1100, 2, 18), (2, 1100, 18), (11, 2, 1100),
 LARGE = [(32, 32, 288), (131, 130, 17), (64, 64, 64), (3, 1, 66_000)]
 MIDDLING = [(35, 37, 100), (67, 66, 17)]
 _LARGEST = [(129, 130, 131), (260, 257, 16)]
-# Each range of M against each range of N, with every count of 64-wide tiles from 3 to 9.
-_LINES, _DEPTHS = (1, 4, 18, 71), (200, 150, 270, 350, 530, 420, 490)
-_GRID = [
-    (m, n, _DEPTHS[number % (2 if m * n > 1000 else 7)])
-    for number, (m, n) in enumerate(product(_LINES, repeat=2))
-][1:-1]
 _SMALL = (11, 5, 70)
-_FAULT = "A kernel for one shape, or for one set of inputs, mishandles some kind of hard data."
+_FAULT = "This shape's kernel mishandles hard data."
 
 _GEMM_OPTIONS, _LIBRARY_OPTIONS = ("alpha", "beta", "bias"), ("c", "alpha", "beta", "bias", "split")
 _IN_UNITS = ("bfloat16", "binary16", "e4m3", "e5m2")
@@ -69,23 +63,13 @@ def _plans() -> Iterator[_Plan]:
             is_first = profile == "blocked" or name == "bfloat16"
             options = ("c",) if profile == "blocked" else _LIBRARY_OPTIONS
             yield from _shapes(Setting.of(name, profile), options, LARGE if is_first else LARGE[:1])
-        names = (*_IN_UNITS, "binary32")
-        for number, options in enumerate(_subsets(_LIBRARY_OPTIONS)[1:]):
-            out = ("binary32", "bfloat16", "binary16")[number % 3]
-            size = (_SMALL, (5, 11, 1100), (37, 18, 70))[number // 3 % 3]
-            yield Setting.of(names[number % 5], profile, out), size, options, 0
         for name in _FURTHER + (_SCALED if profile == "exact" else ()):
             yield Setting.of(name, profile), (11, 1, 4300), (), 0
-            yield Setting.of(name, profile), (18, 35, 70), ("c",), 0
     for name in (*_IN_UNITS, "binary32", "mxfp4"):
-        for size in ((11, 1, 4300), (1, 2, 33_000), (35, 37, 100), (2, 263, 70)):
-            yield Setting.of(name), size, ("split",) if size[0] < 35 else _LIBRARY_OPTIONS, 0
+        for size in ((11, 1, 4300), (1, 2, 33_000), (2, 263, 70)):
+            yield Setting.of(name), size, ("split",) if size[1] < 35 else _LIBRARY_OPTIONS, 0
     for setting in (*(x for x in GEMM if x.out == "binary32"), Setting.of("bfloat16")):
         yield from ((setting, size, (), 0) for size in _LARGEST)
-    for setting in (*GEMM, *map(Setting.of, (*_IN_UNITS, *_SCALED))):
-        # In `exact` no order or division of K can show, so a part of the grid is enough.
-        grid = _GRID if setting.profile == "blocked" else _GRID[::3]
-        yield from ((setting, size, (), 0) for size in grid)
     for name in _SCALED:
         yield from _shapes(Setting.of(name), ("c",), LARGE if name in _SCALED[::3] else LARGE[:1])
 
@@ -123,7 +107,7 @@ def cases() -> Iterator[Case]:
         what = "+".join(options) or (ROWS[first] if size[:2] == (1, 1) else "bare")
         name = f"{'x'.join(map(str, size))}/{what}/{setting.name}"
         tested = "OP-ELEMENT BLK-ORDER" + " BLK-SPLIT" * ("split" in options)
-        question = mixed(Stream(name), setting, size, options, is_gemm, first)
+        question = mixed(Stream(name), setting, size, options, is_gemm, first or None)
         yield answered(
             name, requirements_for(tested, setting.pair, setting.profile), _FAULT, question
         )

@@ -46,17 +46,22 @@ def _ranks(stream: Stream, format: Format) -> Array:
     return np.unique([rank for rank in ranks if rank <= format.largest_rank])
 
 
+def rotations(cycle: Array, length: int, side: int) -> Array:
+    """Lines that start at each place of an odd cycle. As A, or as B, they have a short recipe."""
+    if side:
+        return np.resize(cycle, (length, len(cycle) + 1)).T
+    return np.resize(cycle, (len(cycle), length))
+
+
 def _codes(stream: Stream, setting: Setting, variant: int) -> Question:
     """The codes rise and fall through the rows, so that each is among others of its size."""
     (own, other), length = setting.pair.formats, setting.pair.length
     ranks = _ranks(stream, own)
     negative = stream.matrix(ranks.shape, 0, 1) == 1
     both = np.append(from_ranks(ranks, negative, own), from_ranks(ranks, ~negative, own)[::-1])
-    # With an odd count, as many rows bring every code to every lane.
     cycle = np.append(both, both[:1])
     columns = dense(stream, other, (2, length), np.array([[-6], [9]]), 1)
-    rows = np.resize(cycle, (len(cycle), length))
-    return setting.of_codes(rows, fitted(columns, other))
+    return setting.of_codes(rotations(cycle, length, variant), fitted(columns, other))
 
 
 def not_finite(format: Format) -> list[int]:
@@ -257,7 +262,7 @@ def _runs(pair: Pair) -> int:
 
 
 CODES = Construction(
-    "codes", _codes, lambda _: 1, "FMT-DECODE FMT-SUBNORMAL", "One lane misreads a code.", True
+    "codes", _codes, lambda _: 2, "FMT-DECODE FMT-SUBNORMAL", "One lane misreads a code."
 )
 SPECIALS = Construction(
     "specials",

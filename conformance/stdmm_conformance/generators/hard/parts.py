@@ -58,9 +58,11 @@ class Setting:
         return self.of_codes(*map(fitted, (rows, columns), self.pair.formats))
 
 
-def fitted(values: Any, format: Format, rounding: str = "rtz") -> Array:
+def fitted(values: Any, format: Format, rounding: str = "rtz", saturate: bool = False) -> Array:
     """The codes of these values, rounded toward zero unless told otherwise."""
-    converted = stdmm.convert(np.asarray(values, np.float64), format.name, rounding=rounding)
+    converted = stdmm.convert(
+        np.asarray(values, np.float64), format.name, rounding=rounding, saturate=saturate
+    )
     return converted.view(code_dtype(format))
 
 

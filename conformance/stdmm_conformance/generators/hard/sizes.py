@@ -3,7 +3,7 @@
 Each row of a small tile is of one kind, and the tile is repeated to fill the shape.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -19,60 +19,86 @@ from stdmm_conformance.generators.hard.parts import (
     fitted,
     inner_products,
     power,
-    spell,
     tensor,
     with_attributes,
     with_inputs,
 )
-from stdmm_conformance.operations.drawing import band, top_exponent
+from stdmm_conformance.operations.drawing import Shape, band, top_exponent
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.registry import Size
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.recipes import repeated
 
 ROWS = (
-    *("parked", "layers", "tie", "cut", "ordinary", "subnormal"),
-    *("overflow", "infinite", "wide", "ones", "invalid"),
+    *("parked", "layers", "tie", "cut", "ordinary", "subnormal", "overflow"),
+    *("infinite", "wide", "ones", "invalid", "zero", "last"),
 )
-SHORTEST = 16
-"""The least K that has room for every kind."""
-_COLUMNS, _SPOTS = 5, 7
+_COLUMNS = 3
+_HIGH, _MIDDLE, _LOW = range(3)
+
+Spot = tuple[int, int]
+"""One of the three stripes of K, and one of four places along it."""
 
 
-def _spots(length: int) -> list[list[int]]:
-    """Two lanes each: two spots at the start, three along the way, and two at the end."""
-    inner = [4 + (length - 8) * n // 4 // 2 * 2 for n in (1, 2, 3)]
-    return [[start, start + 1] for start in (0, 2, *inner, length - 4, length - 2)]
-
-
-def _planted(setting: Setting) -> dict[str, dict[int, Term]]:
+def _planted(setting: Setting) -> dict[str, dict[Spot, Term]]:
     """For each kind of row, its products at the spots."""
     pair, bits = setting.pair, setting.result.precision
     parked = min(pair.accumulator.precision - 6, pair.highest)
-    high, middle = min(pair.highest, 110), min(pair.highest, 110) // 2
-    lead, cut = min(pair.highest, 14), min(pair.highest, 30)
+    high, lead, cut = (min(pair.highest, exponent) for exponent in (110, 14, 30))
     over = min(pair.highest, top_exponent(pair.accumulator))
     return {
-        "parked": {0: Term(1.5, parked), 6: Term(-1.5, parked)},
-        "layers": {1: Term(1, high), 2: Term(1, middle), 4: Term(-1, high), 5: Term(-1, middle)},
-        "tie": {
-            0: Term(1, lead),
-            3: Term(1, lead - bits),
-            6: Term(1, max(pair.lowest, lead - 120)),
+        "parked": {(_HIGH, 0): Term(1.5, parked), (_HIGH, 3): Term(-1.5, parked)},
+        "layers": {
+            **{(_HIGH, 0): Term(1, high), (_MIDDLE, 1): Term(1, high // 2)},
+            **{(_HIGH, 3): Term(-1, high), (_MIDDLE, 2): Term(-1, high // 2)},
         },
-        "cut": {0: Term(1, cut), 1: Term(-1, cut), 5: Term(-1, cut), 6: Term(1, cut)},
-        "overflow": {1: Term(1, over), 2: Term(1, over), 4: Term(-1, over), 5: Term(-1, over)},
+        "tie": {
+            (_HIGH, 0): Term(1, lead),
+            (_MIDDLE, 1): Term(1, lead - bits),
+            (_LOW, 3): Term(1, max(pair.lowest, lead - 120)),
+        },
+        "cut": {(_HIGH, n): Term(sign, cut) for n, sign in enumerate((1, -1, -1, 1))},
+        "overflow": {(_HIGH, n): Term(sign, over) for n, sign in enumerate((1, 1, -1, -1))},
     }
 
 
-def _background(stream: Stream, format: Format, kind: str) -> Array:
-    shape, level = (1, PERIOD), max(-1, format.emin + 1)
-    if kind == "subnormal":
-        return dense(stream, format, shape, format.emin - 1, 3)
-    if kind == "ones":
-        return np.full(shape, power(2 - power(1, 1 - format.precision), level - 1))
-    values = dense(stream, format, shape, *{"wide": (6, 30), "large": (9, 2)}.get(kind, (level, 3)))
-    return -0.0 * np.abs(values) if kind == "tie" else values
+def _backgrounds(stream: Stream, format: Format, kinds: Sequence[str], period: int) -> Array:
+    level = max(-1, format.emin + 1)
+    bands = {"subnormal": (format.emin - 1, 3), "wide": (6, 30), "signs": (9, 0), "cut": (0, 12)}
+    tops, spreads = np.array([bands.get(kind, (level, 3)) for kind in kinds]).T[:, :, None]
+    values = dense(stream, format, (len(kinds), period), tops, spreads)
+    values[np.isin(kinds, "ones")] = power(2 - power(1, 1 - format.precision), level - 1)
+    values[np.isin(kinds, ("tie", "zero"))] *= 0
+    is_level = np.isin(kinds, "signs")
+    values[is_level] = np.copysign(values[is_level, :1], values[is_level])
+    return values
+
+
+def _plant(
+    stream: Stream, setting: Setting, kinds: list[str], lines: list[Array], period: int
+) -> list[int]:
+    """In three stripes of K the columns hold a constant, and the rows only their planted terms.
+
+    So the lines stay periodic but for those terms, whose lanes are returned.
+    """
+    (own, other), length, planted = setting.pair.formats, lines[0].shape[1], _planted(setting)
+    if length < 2 * period or not planted.keys() & kinds:
+        return []
+    levels = np.clip([55, -3, -60], other.least_exponent, top_exponent(other))
+    lanes = []
+    for level, start in zip(levels, stream.shuffled(range(period)), strict=False):
+        lines[0][:, start::period], lines[1][:, start::period] = 0, power(1, level)
+        stripe = range(start, length, period)
+        inner = stripe[stream.between(2, len(stripe) - 2)] if len(stripe) > 3 else None
+        lanes.append([*stripe[:2], inner, stripe[-1]] if inner else [stripe[0], stripe[-1]] * 2)
+    lines[1][1:2, lanes[_LOW][0] :: period] *= -1
+    used = []
+    for row, kind in enumerate(kinds):
+        for (which, place), term in planted.get(kind, {}).items():
+            exponent = np.clip(term.exponent - levels[which], own.least_exponent, top_exponent(own))
+            lines[0][row, lanes[which][place]] = power(term.significand, exponent)
+            used.append(lanes[which][place])
+    return used
 
 
 def _scaled(stream: Stream, question: Question, spots: list[int], kinds: list[str]) -> Question:
@@ -85,61 +111,72 @@ def _scaled(stream: Stream, question: Question, spots: list[int], kinds: list[st
         is_far = [[name[0] == "a" and kind in ("parked", "layers", "wide")] for kind in kinds]
         drawn = repeated(np.where(np.resize(is_far, (len(own), 1)), far, near), own.shape)
         block = scaled_format_named(question.operand_format(name[0])).block
-        kept = [spot // block for spot in spots]
-        drawn[:, kept] = own[:, kept]
-        if name == "a_scales" and "infinite" in kinds and question.inputs["a"].format.bits < 8:
-            drawn[kinds.index("infinite"), kept[4]] = scales.format.nan_code
+        for row, kind in enumerate(kinds if name[0] == "a" else ["cut"] * len(own)):
+            kept = [spot // block for spot in spots if kind in ("tie", "cut", "parked", "layers")]
+            drawn[row, kept] = own[row, kept]
+            if kind == "invalid" and question.inputs["a"].format.nan_code is None:
+                drawn[row, stream.between(0, own.shape[1] - 1)] = scales.format.nan_code
         question = with_inputs(question, **{name: Tensor(turn(drawn).copy(), scales.format)})
     return question
 
 
 def _tile(stream: Stream, setting: Setting, kinds: list[str], count: int, length: int) -> Question:
-    (own, other), spots = setting.pair.formats, _spots(length)
-    first = "ones" if kinds[0] == "ones" else "ordinary"
-    column_kinds = [first, "large", "ordinary", "wide", "ones"][:count]
+    own, other = setting.pair.formats
+    period = 11 if own.bits <= 8 and length >= 44 else 7
+    first = "ones" if kinds[0] == "ones" else stream.choice(["ordinary", "wide"])
+    column_kinds = [first, "ordinary" if first == "wide" else "wide", "signs"][:count]
     lines = [
-        repeated(np.vstack([_background(stream, format, x) for x in names]), (len(names), length))
+        repeated(_backgrounds(stream, format, names, period), (len(names), length))
         for format, names in ((own, kinds), (other, column_kinds))
     ]
-    planted, terms = _planted(setting), []
-    for spot in range(_SPOTS):
-        found = np.array([planted.get(kind, {}).get(spot, Term(0, 0)) for kind in kinds])
-        terms.append(Term(found[:, :1], found[:, 1:].astype(np.int64)))
-    spell(setting.pair, terms, spots, lines)
-    late, special = spots[4][0] - 1, np.inf if own.has_infinity else np.nan
+    spots = _plant(stream, setting, kinds, lines, period)
+    anywhere, special = stream.between(0, length - 1), np.inf if own.has_infinity else np.nan
+    places = {"infinite": [anywhere], "invalid": [0, anywhere], "last": [length - 1]}
     for row, kind in enumerate(kinds if own.nan_code is not None else ()):
-        if kind in ("infinite", "invalid"):
-            lines[0][row, late] = special
-        if kind == "invalid":
-            lines[0][row, late % PERIOD] = -special
-    lines[1][2:3, late] = 0
+        for place in places.get(kind, ()):
+            lines[0][row, place] = stream.choice([special, -special, special, -special, np.nan])
+    lines[1][2:3, anywhere] *= anywhere in spots
     question = setting.of_codes(*map(fitted, lines, (own, other)))
-    return _scaled(stream, question, [lanes[0] for lanes in spots], kinds)
+    return _scaled(stream, question, spots, kinds)
 
 
-def _with_options(
+def with_options(
     stream: Stream, setting: Setting, tile: Question, options: Collection[str], is_gemm: bool
 ) -> Question:
-    """Half of the addends cancel their sums, so that the low bits of the rest show."""
+    """Half of the addends cancel their sums, so that the low bits of the rest show.
+
+    `alpha` and `bias` have any shape, unless it is named too, as by `alpha-m`: `1`, `m`, `n`, `mn`.
+    """
+    if not any(name in options for name in ("c", "alpha", "beta", "bias")):
+        return tile
     factor, sums = setting.pair.accumulator, inner_products(tile)
-    shapes = [(1, 1), (len(sums), 1), (1, sums.shape[1]), sums.shape]
+    shapes = {"1": (1, 1), "m": (len(sums), 1), "n": (1, sums.shape[1]), "mn": sums.shape}
     inputs, alpha, beta = {}, np.ones((1, 1)), np.ones((1, 1))
+
+    def shape_of(name: str, usual: list[str]) -> Shape:
+        return shapes[stream.choice([x for x in shapes if f"{name}-{x}" in options] or usual)]
 
     def addends(values: Array) -> Array:
         others = dense(stream, factor, sums.shape, 3 + 11 * stream.matrix(sums.shape, 0, 1), 9)
-        return np.where(stream.matrix(sums.shape, 0, 1) == 0, -values, others)
+        drawn = np.where(stream.matrix(sums.shape, 0, 1) == 0, -values, others)
+        if drawn.size > 12:
+            at = stream.matrix((2,), 1, drawn.size - 1)
+            drawn.flat[at] = -0.0, stream.choice([np.inf, -np.inf, np.nan])
+        return drawn
 
     if "c" in options:
         inputs["c"] = tensor(addends(sums), factor)
-        sums = inner_products(with_inputs(tile, **inputs))
+        sums = inner_products(with_inputs(tile, **inputs)) if "bias" in options else sums
     if "alpha" in options:
-        alpha = dense(stream, factor, (1, 1) if is_gemm else stream.choice(shapes), 0, 2)
+        alpha = dense(stream, factor, shape_of("alpha", ["1"] if is_gemm else [*shapes]), 0, 2)
+        if alpha.size > 2:
+            alpha.flat[stream.choice([0, -1])] = stream.choice([1, 1, 0, 3])
         inputs["alpha"] = tensor(alpha, factor)
     if "beta" in options:
         beta = dense(stream, factor, (1, 1), 1, 2)
-        inputs["beta"] = tensor(beta, factor)
+        inputs["beta"] = tensor(stream.choice([beta] * 5 + [0, 1]), factor)
     if "bias" in options:
-        rows, columns = stream.choice([*shapes[1:], sums.shape])
+        rows, columns = shape_of("bias", ["m", "n", "mn", "mn"])
         with np.errstate(over="ignore"):
             values = addends(alpha * sums / beta)[:rows, :columns]
         inputs["bias"] = tensor(values, setting.result if is_gemm else factor)
@@ -163,16 +200,22 @@ def mixed(
     size: Size,
     options: Collection[str] = (),
     is_gemm: bool = False,
-    first: int = 0,
+    first: int | None = None,
 ) -> Question:
-    """The kinds run along the longer of M and N, from number `first` of `ROWS`."""
+    """The kinds run along the longer of M and N, from number `first` of `ROWS`.
+
+    By default the last line is of the first kind, which shows the most.
+    """
     rows, columns, length = size
+    most, least = max(rows, columns), min(rows, columns, _COLUMNS)
+    start = (1 - most) % len(ROWS) * (most > len(ROWS)) if first is None else first
+    kinds = [*ROWS[start:], *ROWS[:start]][:most]
     if columns > rows:
-        turned = columns, rows, length
-        return exchanged(mixed(stream, setting.exchanged, turned, options, is_gemm, first))
-    kinds = [*ROWS[first:], *ROWS[:first]][:rows]
-    tile = _tile(stream, setting, kinds, min(columns, _COLUMNS), length)
-    tile = _with_options(stream, setting, tile, options, is_gemm)
+        tile = exchanged(_tile(stream, setting.exchanged, kinds, least, length))
+    else:
+        tile = _tile(stream, setting, kinds, least, length)
+    tile = with_options(stream, setting, tile, options, is_gemm)
     if "split" in options:
-        tile = with_attributes(tile, split=32 * stream.choice([1, 1, 2, 3, 1 + length // 100]))
+        counts = [n for n in (1, 1, 1, 2, 2, 3, 4, 8, 16, 1 + length // 100) if 32 * n < length]
+        tile = with_attributes(tile, split=32 * stream.choice(counts or [1, 2]))
     return tiled(tile, rows, columns)

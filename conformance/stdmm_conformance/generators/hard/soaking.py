@@ -11,6 +11,7 @@ from stdmm_conformance.generators.hard import (
     integers,
     lanes,
     row_kinds,
+    sequences,
     sizes,
     sums,
     thresholds,
@@ -36,11 +37,11 @@ def _size(stream: Stream) -> Size:
     )
     rows, columns, length = (stream.between(1, n) for n in most)
     turn = stream.choice([1, -1])
-    return (rows, columns)[::turn][0], (rows, columns)[::turn][1], max(length, sizes.SHORTEST)
+    return (rows, columns)[::turn][0], (rows, columns)[::turn][1], length
 
 
 def _constructions(kind: Kind, pair: Pair) -> list[Construction]:
-    found = [*lanes.KINDS, *sums.KINDS, sums.RIPPLES, sums.RESTARTS]
+    found = [*lanes.KINDS, *sums.KINDS, sums.RIPPLES, sums.RESTARTS, *sequences.KINDS]
     if pair.length >= 16 and "c" in kind.formats:
         found += alignment.KINDS
     if {"alpha", "beta"} & kind.formats.keys() and all(x.has_infinity for x in pair.formats):

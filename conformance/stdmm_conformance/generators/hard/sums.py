@@ -175,7 +175,7 @@ def _restarts(stream: Stream, setting: Setting, variant: int) -> Question:
 
 
 RESTARTS = Construction(
-    "restarts", _restarts, lambda _: 1, "BLK-ACCUMULATE", "A zero accumulator keeps an exponent."
+    "restarts", _restarts, lambda _: 1, "BLK-ACCUMULATE", "A zero keeps an exponent.", True
 )
 RIPPLES = Construction(
     "ripples", _ripples, lambda _: 2, "EXA-SUM", "A long accumulator's carry goes only so far."

@@ -80,7 +80,8 @@ def at_stochastic_edges(question: Question, above: Array) -> Question:
         if "tensor_scale" in answer:
             whole = Fraction(Encoded(answer["tensor_scale"], BINARY32).binary64().item())
     most, words = (1 << width) - 1, np.zeros(values.shape, np.uint64)
-    for at in zip(*np.nonzero(np.isfinite(values * scales[:, : values.shape[1]])), strict=True):
+    is_finite = np.isfinite(values) & np.isfinite(scales[:, : values.shape[1]])
+    for at in zip(*np.nonzero(is_finite), strict=True):
         size = abs(Fraction(values[at])) / (Fraction(scales[at]) * whole)
         below, step = _neighbours(size, format)
         words[at] = min(most - int((size - below) / step * (most + 1)) + int(above[at]), most)
