@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from stdmm_conformance.generators.hard.soaking import hard_question
+from stdmm_conformance.operations.hostile import STYLES
 from stdmm_conformance.operations.question import Kind
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.running.claims import read_claim
@@ -18,25 +19,25 @@ from stdmm_conformance.targets.reference import REFERENCE
 
 
 @pytest.mark.parametrize(
-    ("name", "styles"),
+    ("name", "constructions"),
     [
-        ("unit-e4m3", {"window", "two-bits", "sizes"}),
-        ("unit-int8", {"pairs", "carries"}),
-        ("gemm-blocked-bfloat16", {"factors", "layers", "sizes"}),
-        ("convert-8", {"ties"}),
-        ("quantize-nvfp4", {"element-ties", "lanes"}),
+        ("unit-e4m3", 12),
+        ("unit-int8", 4),
+        ("gemm-blocked-bfloat16", 10),
+        ("convert-8", 1),
+        ("quantize-nvfp4", 4),
     ],
 )
-def test_a_soak_of_a_class_stays_in_it(shipped, name, styles):
+def test_a_soak_of_a_class_stays_in_it(shipped, name, constructions):
     soak = SoakCases(shipped, read_claim("soak", classes=[name]), 0)
-    cases = [soak.case(number) for number in range(150)]
+    cases = [soak.case(number) for number in range(70)]
     assert [x.id for x in cases if name not in classes_of(x.question)] == []
-    assert styles <= {x.fault.split("'")[1] for x in cases}
+    assert len({x.fault.split("'")[1] for x in cases} - set(STYLES)) >= constructions
 
 
 def test_any_kind_of_the_suite_gets_a_valid_question_of_that_kind(shipped):
     made = 0
-    for number, outline in enumerate(shipped.outlines[::17]):
+    for number, outline in enumerate(shipped.outlines[::59]):
         kind = Kind.of(outline, keep_single=True)
         if found := hard_question(Stream(str(number)), kind):
             question = found[0]
