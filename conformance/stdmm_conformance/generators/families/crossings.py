@@ -152,12 +152,13 @@ def _causal() -> Iterator[Case]:
             casts.to_attend(stream, format, (count, tokens), places)
             for format, count in zip(formats, (row["rows"], row["columns"]), strict=True)
         )
+        p_scale, v_scale, _ = stream.shuffled([0.75, 0.0390625, 2**-10])
         is_nvfp4 = row["scaled"] == "nvfp4"
         question = causal(
             Tensor(p, formats[0]),
             Tensor(v.T.copy(), formats[1]),
             *(row["scaled"], row["profile"], first, "floor" if is_nvfp4 else row["rule"]),
-            tuple(stream.shuffled([0.75, 0.0390625, 2**-10])[:2]) if is_nvfp4 else (None, None),
+            (p_scale, v_scale) if is_nvfp4 else (None, None),
             row["out"],
         )
         yield answered(name, "CAU-STEPS CAU-FUTURE CAU-TOKEN", _FAULT, question)

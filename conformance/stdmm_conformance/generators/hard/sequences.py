@@ -64,7 +64,7 @@ def _steps(stream: Stream, setting: Setting, variant: int) -> Question:
     lines = [np.zeros((count, starts[-1] + 2)) for count in (len(table), len(turns))]
     if pair.formats[0].nan_code is None:
         terms = [Term(np.nan_to_num(x, posinf=1, neginf=-1), e) for x, e in terms]
-    spell(pair, terms[has_c:], [(start, start + 1) for start in starts], lines)
+    spell(pair, terms[has_c:], [(start, start + 1) for start in starts.tolist()], lines)
     for lane in (starts, starts + 1):
         lines[1][:, lane] *= turns[:, has_c:]
     question = setting.of_values(*lines)
