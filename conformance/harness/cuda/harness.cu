@@ -6,10 +6,23 @@
 
 #include "../gpu/device.h"
 
+// As CUDART_VERSION counts. The tests set it, to build what an older compiler would.
+#ifndef NVCC_VERSION
+#define NVCC_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
+#endif
+
+#if NVCC_VERSION >= 12080
+#define BUILT_8_BIT MMA_8_BIT
+#elif NVCC_VERSION >= 12040
+#define BUILT_8_BIT (SM89 | OLD_CUDA)
+#else
+#define BUILT_8_BIT OLD_CUDA
+#endif
+
 #if defined(__CUDA_ARCH_FEAT_SM90_ALL)
-#define BUILT (SM80 | SM89 | SM90A)
+#define BUILT (SM80 | BUILT_8_BIT | SM90A)
 #elif __CUDA_ARCH__ >= 890
-#define BUILT (SM80 | SM89)
+#define BUILT (SM80 | BUILT_8_BIT)
 #elif __CUDA_ARCH__ >= 800
 #define BUILT SM80
 #else
@@ -90,7 +103,7 @@ static std::string dotted(int version)
 static std::string software_of(int runtime, int driver)
 {
     return "CUDA runtime " + dotted(runtime) + ", driver for CUDA " + dotted(driver) + ", nvcc " +
-           dotted(__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10);
+           dotted(NVCC_VERSION);
 }
 
 #include "../gpu/runtime.h"

@@ -17,7 +17,7 @@ unsigned abilities(const std::string &architecture)
 {
     int sm = 0;
     if (std::sscanf(architecture.c_str(), "sm_%d", &sm) == 1)
-        return (sm >= 80) * SM80 | (sm >= 89) * SM89 | (sm == 90) * SM90A;
+        return (sm >= 80) * SM80 | (sm >= 89) * MMA_8_BIT | (sm == 90) * SM90A;
     return (architecture == "gfx90a") * GFX90A | (architecture == "gfx942") * GFX942;
 }
 
@@ -35,7 +35,7 @@ Instructions instructions_of(const std::string &architecture)
 std::string model_of(const std::string &architecture, const Instruction &instruction)
 {
     // From Hopper on, 8-bit operands are summed differently through mma.sync.
-    std::string path = instruction.needs == SM89 ? "-mma" : "";
+    std::string path = instruction.needs & MMA_8_BIT ? "-mma" : "";
     if (architecture == "sm_80" || architecture == "sm_86") return "nvidia-ampere";
     if (architecture == "sm_89") return "nvidia-ada";
     if (architecture == "sm_90") return "nvidia-hopper" + path;

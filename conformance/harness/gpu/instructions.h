@@ -8,19 +8,23 @@
 #include "formats.h"
 #include "layouts.h"
 
-// The architecture that an instruction needs, as a bit.
-enum Needs : unsigned { SM80 = 1, SM89 = 2, SM90A = 4, GFX90A = 8, GFX942 = 16 };
+// What an instruction needs, as a bit. An 8-bit mma.sync needs sm_89, and also CUDA 12.4 into f32
+// (SM89) or 12.8 into f16 (SM89_F16). A build that lacks one only for that reason has OLD_CUDA.
+enum Needs : unsigned {
+    SM80 = 1, SM89 = 2, SM90A = 4, GFX90A = 8, GFX942 = 16, SM89_F16 = 32, OLD_CUDA = 64
+};
+constexpr unsigned MMA_8_BIT = SM89 | SM89_F16;
 
 // X(needs, K, accumulator, a, b)
 #define NVIDIA_8_BIT(X, needs, d)                               \
     X(needs, 32, d, e4m3, e4m3) X(needs, 32, d, e4m3, e5m2)     \
     X(needs, 32, d, e5m2, e4m3) X(needs, 32, d, e5m2, e5m2)
-#define NVIDIA_TYPES(X, needs, needs_8_bit)                     \
+#define NVIDIA_TYPES(X, needs, into_f32, into_f16)              \
     X(needs, 16, f32, f16, f16) X(needs, 16, f16, f16, f16)     \
     X(needs, 16, f32, bf16, bf16) X(needs, 8, f32, tf32, tf32)  \
-    NVIDIA_8_BIT(X, needs_8_bit, f32) NVIDIA_8_BIT(X, needs_8_bit, f16)
-#define MMA_INSTRUCTIONS(X) NVIDIA_TYPES(X, SM80, SM89)
-#define WGMMA_INSTRUCTIONS(X) NVIDIA_TYPES(X, SM90A, SM90A)
+    NVIDIA_8_BIT(X, into_f32, f32) NVIDIA_8_BIT(X, into_f16, f16)
+#define MMA_INSTRUCTIONS(X) NVIDIA_TYPES(X, SM80, SM89, SM89_F16)
+#define WGMMA_INSTRUCTIONS(X) NVIDIA_TYPES(X, SM90A, SM90A, SM90A)
 #define MMA_NAME(k, d, a, b) "mma.sync.aligned.m16n8k" #k ".row.col." #d "." #a "." #b "." #d
 #define WGMMA_NAME(k, d, a, b) "wgmma.mma_async.sync.aligned.m64n8k" #k "." #d "." #a "." #b
 

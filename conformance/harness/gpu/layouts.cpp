@@ -40,6 +40,6 @@ int mfma_d(int row, int column, int entry_bytes)
 
 }  // namespace
 
-const Layout mma_layout{"mma.sync", 16, 8, 32, mma_a, mma_b, warp_d};
-const Layout wgmma_layout{"wgmma", 64, 8, 128, wgmma_operand, wgmma_operand, warp_d};
-const Layout mfma_layout{"mfma", 16, 16, 64, mfma_operand, mfma_operand, mfma_d};
+Layout mma_layout{"mma.sync", 16, 8, 32, mma_a, mma_b, warp_d};
+Layout wgmma_layout{"wgmma", 64, 8, 128, wgmma_operand, wgmma_operand, warp_d};
+Layout mfma_layout{"mfma", 16, 16, 64, mfma_operand, mfma_operand, mfma_d};

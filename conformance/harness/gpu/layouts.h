@@ -13,4 +13,5 @@ struct Layout {
     int (*d)(int row, int column, int entry_bytes);
 };
 
-extern const Layout mma_layout, wgmma_layout, mfma_layout;
+// Not const: hipcc would then copy them to the device too, where their functions do not exist.
+extern Layout mma_layout, wgmma_layout, mfma_layout;

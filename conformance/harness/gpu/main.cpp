@@ -25,6 +25,7 @@ struct Options {
 
 Device gpu;
 Instructions instructions;
+std::string left_out;  // a sentence, if this build lacks some of them
 
 uint64_t number(const std::string &option, const std::string &text, uint64_t low, uint64_t high)
 {
@@ -60,6 +61,12 @@ void start()
     for (const Instruction &instruction : found) {
         if (options.family != instruction.layout.family)
             continue;
+        if ((instruction.needs & MMA_8_BIT & ~gpu.built) && (gpu.built & OLD_CUDA)) {
+            left_out = std::string("This build has no 8-bit mma.sync") +
+                       (gpu.built & SM89 ? " into binary16" : "") +
+                       ": build it with CUDA 12.8 or later.";
+            continue;
+        }
         if (!(instruction.needs & gpu.built))
             throw std::runtime_error("this build has no code for " + std::string(instruction.name) +
                                      ": build it for " + gpu.architecture +
@@ -80,7 +87,8 @@ std::string handshake()
             formats += std::string(" ") + instruction.a.name;
     return "info device " + gpu.name + "\ninfo architecture " + gpu.architecture +
            "\ninfo software " + gpu.software + "\ninfo instruction " + options.family + "\nnote " +
-           status_note + "\noperations matmul\nformats" + formats + "\n";
+           status_note + (left_out.empty() ? "" : "\nnote " + left_out) +
+           "\noperations matmul\nformats" + formats + "\n";
 }
 
 // An epilogue done on the host would be credited to the device, so there is none.
@@ -155,6 +163,8 @@ try {
     for (const Instruction &instruction : instructions)
         record_capture(gpu, instruction, options.folder, options.seed, options.count);
     printf("Wrote %zu captures to %s\n", instructions.size(), options.folder.c_str());
+    if (!left_out.empty())
+        puts(left_out.c_str());
     return 0;
 } catch (const std::exception &error) {
     fprintf(stderr, "stdmm harness: %s\n", error.what());

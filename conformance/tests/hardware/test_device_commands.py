@@ -9,6 +9,7 @@ import pytest
 import stdmm
 from stdmm.devices import catalogue
 from stdmm_conformance.hardware import captures
+from stdmm_conformance.running.disclosure import model_answer
 
 STORED = Path(__file__).parents[1] / "stored"
 SAMPLE = (STORED / "capture-1.txt").read_text()
@@ -127,3 +128,9 @@ def test_the_further_captures_of_amd_replay_whole(cli):
         pytest.skip("../shared/more-captures is absent: captures are not part of the project")
     result = cli("replay", *folders)
     assert (result.status, result.out.splitlines()[-1]) == (0, "1,587 of 1,587 records match")
+
+
+def test_a_model_as_a_target_does_not_promote(by_id):
+    """A disclosure holds a device to its instructions, and promotion is a library's work."""
+    questions = [x.question for x in by_id.values() if "e4m3-binary32-128" in x.question.operands]
+    assert {model_answer(stdmm.load_model("h100"), x) is None for x in questions} == {True}

@@ -62,6 +62,15 @@ def test_each_kernel_gives_its_instruction_the_fragments_in_order(
     assert all("trap;" in text and "mma." not in text for text in kernels.values())
 
 
+@pytest.mark.parametrize(("version", "accumulators"), [(12030, []), (12060, ["f32"] * 4)])
+def test_an_older_cuda_is_given_no_instruction_that_it_lacks(version, accumulators):
+    """The PTX ISA has 8-bit mma into f32 from version 8.4, and into f16 from 8.7."""
+    options = ["-std=c++17", "-arch=compute_90a", f"-DNVCC_VERSION={version}", "-ptx", "-o", "-"]
+    ptx = subprocess.check_output([_tool("nvcc"), *options, HARNESS / "cuda" / "harness.cu"])
+    assert re.findall(r"\bmma\.sync\S+k32\.row\.col\.(\w+)", ptx.decode()) == accumulators
+    assert ptx.count(b"wgmma.mma_async") == 12
+
+
 def test_the_machine_code_uses_the_tensor_cores(cuda):
     wheel = Path(sysconfig.get_path("purelib")) / "nvidia" / "cu13" / "bin" / "nvdisasm"
     found = {}
@@ -118,13 +127,15 @@ def test_each_hip_kernel_has_its_instruction(hip, instructions, architecture):
         assert ("s_trap" in body) != (name in expected)
 
 
-def test_the_hip_harness_links(hip, host_objects, tmp_path):
+def test_the_manuals_hipcc_line_links(hip, tmp_path):
+    """hipcc compiles every source as HIP, the host's own among them."""
     bundler = subprocess.check_output([hip[0], "-print-prog-name=clang-offload-bundler"], text=True)
     if shutil.which(bundler.strip()) is None:
         pytest.skip("needs clang-offload-bundler (clang-tools-19)")
-    targets = ["--offload-arch=gfx90a", "--offload-arch=gfx942"]
-    subprocess.run([*hip, *targets, "-c", "-o", tmp_path / "harness.o"], check=True)
-    objects = [tmp_path / "harness.o", *host_objects.values()]
+    manual = (Path(__file__).parents[4] / "docs" / "gpu-harnesses.md").read_text()
+    options, patterns = re.search(r"\nhipcc (.*) -o stdmm-hip (.*)", manual).groups()
+    sources = [path for pattern in patterns.split() for path in HARNESS.glob(pattern)]
+    command = [hip[0], *options.split(), "-Xarch_host", "-O0", "-nogpulib", "-o", tmp_path / "program"]
     libraries = ["-L/opt/rocm/lib", "-Wl,-rpath,/opt/rocm/lib", "-lamdhip64"]
-    subprocess.run([hip[0], "-o", tmp_path / "program", *objects, *libraries], check=True)
+    subprocess.run([*command, "-x", "hip", *sources, *libraries], check=True)
     _assert_starts_or_refuses(tmp_path / "program")

@@ -157,3 +157,17 @@ def test_it_works_offline(mock, device, cli, tmp_path):
     checked = cli("check", bundle, results, "--disclosed", gpu.model)
     assert checked.status == 0, checked.out + checked.err
     assert "answers fit the model" in " ".join(checked.out.split())
+
+
+@pytest.mark.parametrize(("built", "count", "lacks"), [(67, 8, " into binary16:"), (65, 4, ":")])
+def test_a_build_by_an_older_cuda_runs_the_rest_and_says_so(
+    mock, monkeypatch, tmp_path, built, count, lacks
+):
+    monkeypatch.setenv("MOCK_ARCHITECTURE", "sm_89")
+    monkeypatch.setenv("MOCK_BUILT", str(built))
+    sentence = f"This build has no 8-bit mma.sync{lacks} build it with CUDA 12.8"
+    greeting = subprocess.check_output([mock], input="stdmm 1\n", text=True)
+    assert (f"note {sentence}" in greeting, " e4m3" in greeting) == (True, count == 8)
+    folder = tmp_path / "captures"
+    said = subprocess.check_output([mock, "--capture", folder, "--count", "1"], text=True)
+    assert (sentence in said, len(list(folder.iterdir()))) == (True, count)
