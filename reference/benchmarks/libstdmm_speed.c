@@ -13,7 +13,7 @@ int main(int count, char **words)
     static uint32_t codes[BLOCKS][32];
     for (int i = 0; i < BLOCKS * 32; i++)
         codes[i / 32][i % 32] = 0x3c00u + ((uint32_t)rand() & 0x87ff);
-    clock_t start = clock();
+    clock_t start = clock(); /* CPU time, so that other processes count for little */
     for (int round = 0; round < ROUNDS; round++) {
         uint32_t d = 0;
         for (int i = 0; i < BLOCKS; i++)

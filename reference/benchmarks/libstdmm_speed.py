@@ -1,6 +1,6 @@
 """How many blocks of 16 products libstdmm scores in a second of CPU time, with one call for each.
 
-It exits with 1 if either profile is below a million. It needs make and a C compiler.
+It exits with 1 if a profile or a model is below a million. It needs make and a C compiler.
 """
 
 import subprocess
@@ -12,7 +12,7 @@ import stdmm
 from stdmm_conformance.kit.folder import write_library
 
 TARGET = 1_000_000
-MODELS = ("nvidia-hopper", "amd-cdna3")
+MODELS = ("nvidia-ampere", "nvidia-hopper", "amd-cdna3", "amd-rdna4")
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
@@ -26,4 +26,4 @@ if __name__ == "__main__":
         }
     for name, rate in rates.items():
         print(f"{name:15} {rate:>10,} blocks a second: {rate / TARGET:.1f} times the target")
-    sys.exit(min(rates["blocked"], rates["exact"]) < TARGET)
+    sys.exit(min(rates.values()) < TARGET)

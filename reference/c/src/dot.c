@@ -43,10 +43,12 @@ static int model_dot(const model *device, const format *result, operand *a, oper
         if (++keys == device->instructions + device->count)
             return STDMM_UNSUPPORTED;
     value total = stdmm_model_start(&u, keys, result, c);
+    const int is_short = stdmm_is_short(keys, &a->form, &b->form);
     for (size_t first = 0; first < k; first += (size_t)keys->length) {
         size_t count = fewer((size_t)keys->length, k - first);
-        total = stdmm_model_instruction(&u, total, stdmm_operand_piece(a, first, count),
-                                        stdmm_operand_piece(b, first, count), count);
+        if (!is_short || !stdmm_short_instruction(&u, &total, a, b, first, count))
+            total = stdmm_model_instruction(&u, total, stdmm_operand_piece(a, first, count),
+                                            stdmm_operand_piece(b, first, count), count);
     }
     *d = k ? stdmm_model_finish(&u, total) : c;
     return STDMM_OK;

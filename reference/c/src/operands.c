@@ -5,6 +5,7 @@
 int stdmm_operand_open(operand *x, words given, size_t k, int is_for_model)
 {
     uint64_t set = 0, set_in_scales = 0;
+    size_t checked = 0;
     x->given = given;
     if (!given.name || k > MAX_K || (k && !given.codes && !given.long_codes))
         return STDMM_INVALID;
@@ -15,10 +16,12 @@ int stdmm_operand_open(operand *x, words given, size_t k, int is_for_model)
         return STDMM_UNSUPPORTED;
     if (k && scale && !given.scale_codes)
         return STDMM_INVALID;
-    for (size_t i = 0; given.codes && i < k; i++)
-        set |= given.codes[i];
-    for (size_t i = 0; given.long_codes && i < k; i++)
-        set |= given.long_codes[i];
+    for (; given.codes && checked + 4 <= k; checked += 4) {
+        const uint32_t *four = given.codes + checked;
+        set |= four[0] | four[1] | four[2] | four[3];
+    }
+    for (; checked < k; checked++)
+        set |= given.codes ? given.codes[checked] : given.long_codes[checked];
     for (size_t i = 0; scale && i * x->form.block < k; i++)
         set_in_scales |= given.scale_codes[i] & stray_bits(scale);
     if (is_for_model)

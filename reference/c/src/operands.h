@@ -25,4 +25,11 @@ PRIVATE int stdmm_operand_open(operand *x, words given, size_t k, int is_for_mod
 /* The elements from index `first` on. They last until the next call. */
 PRIVATE line stdmm_operand_piece(operand *x, size_t first, size_t count);
 
+/* Whether the instruction is of the usual kind, which the next function takes. */
+PRIVATE int stdmm_is_short(const instruction *keys, const operand_format *a,
+                           const operand_format *b);
+/* As stdmm_model_instruction, but faster. At a special value it gives up, and returns 0. */
+PRIVATE int stdmm_short_instruction(const unit *u, value *total, const operand *a, const operand *b,
+                                    size_t first, size_t count);
+
 #endif

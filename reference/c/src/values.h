@@ -57,7 +57,9 @@ static inline size_t fewer(size_t x, size_t y)
 
 static inline int is_named(const char *text, const char *name)
 {
-    return text && (text == name || (text[0] == name[0] && !strcmp(text, name)));
+    /* No name is empty, and most differ at once. */
+    return text
+           && (text == name || (text[0] == name[0] && text[1] == name[1] && !strcmp(text, name)));
 }
 
 static inline value number(int negative, uint64_t m, int e)

@@ -61,8 +61,27 @@ def random_rule(rng):
     return Instruction("x", tuple(dict.fromkeys(rng.sample(names, rng.choice((1, 2))))), **keys)
 
 
+def usual_rule(rng):
+    """One of the kind that model_short.c takes, up to the edges of that kind and just over them."""
+    while (rule := random_rule(rng)).is_integer:
+        pass
+    keys = {"chains": 1, "addend": "first", "exponent": "encoded", "widen": None, "sticky": False}
+    cuts = {"alignment_bits": "cut", "addend_bits": "addend_cut", "group_bits": "group_cut"}
+    for bits, mode in (cuts | {"merge_bits": "merge_cut"}).items():
+        if rule.group or bits[0] == "a":
+            keys[bits] = rng.choice((0, 3, 13, 13, *range(22, 27), 32, 40, 40, 40, 40, 41))
+            keys[mode] = rng.choice(("rtz", "rdn", *["ones-complement"] * (mode == "cut")))
+    keys["merge_bits"] = rng.choice((None, keys.get("merge_bits")))
+    keys["addend_offset"] = rng.choice((0, 0, 0, -2, 2, -8, -8, -9, 2200))
+    keys["zero"] = rng.choice(("positive", "positive-sum"))
+    keys["operand_subnormals"] = rng.choice(("keep", "keep", "signed-zero"))
+    names = ("bfloat16", "binary16", "tf32", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz")
+    return replace(rule, operands=tuple(rng.sample(names, rng.choice((1, 1, 2)))), **keys)
+
+
 EFFORT = int(os.environ.get("STDMM_EFFORT", "1"))  # `make check-kit` raises it.
-RANDOM = [Model(f"random-{n}", (random_rule(random.Random(n)),)) for n in range(80 * EFFORT)]
+RANDOM = [Model(f"random-{n}", (random_rule(random.Random(n)),)) for n in range(70 * EFFORT)]
+USUAL = [Model(f"usual-{n}", (usual_rule(random.Random(n)),)) for n in range(30 * EFFORT)]
 
 # An edited copy, which keeps the alias h100.
 COPY = replace(catalogue()["nvidia-hopper"], name="copy", instructions=VERSION_2.instructions)
@@ -79,14 +98,15 @@ def longest(rule, block, group, chains):
 
 
 LONGEST = [
-    Model(f"longest-{n}", (longest(RANDOM[n].instructions[0], *shape),))
+    Model(f"longest-{models[n].name}", (longest(models[n].instructions[0], *shape),))
+    for models in (RANDOM, USUAL)
     for n, shape in enumerate([(256, 256, 1), (256, 1, 1), (1, 1, 256), (128, 16, 2)] * EFFORT)
 ]
 
 
 @pytest.fixture(scope="module")
 def library(build):
-    return build([COPY, *catalogue().values(), VERSION_2, *RANDOM, *LONGEST])
+    return build([COPY, *catalogue().values(), VERSION_2, *RANDOM, *USUAL, *LONGEST])
 
 
 def side(name):
@@ -127,7 +147,7 @@ def test_it_follows_each_model(library, model):
 
 
 def test_it_follows_random_parameters(library):
-    for model in RANDOM:
+    for model in RANDOM + USUAL:
         compare(library, model, 48)
 
 

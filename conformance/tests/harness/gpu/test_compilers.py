@@ -127,15 +127,21 @@ def test_each_hip_kernel_has_its_instruction(hip, instructions, architecture):
         assert ("s_trap" in body) != (name in expected)
 
 
-def test_the_manuals_hipcc_line_links(hip, tmp_path):
-    """hipcc compiles every source as HIP, the host's own among them."""
+def test_the_hip_harness_links(hip, host_objects, tmp_path):
     bundler = subprocess.check_output([hip[0], "-print-prog-name=clang-offload-bundler"], text=True)
     if shutil.which(bundler.strip()) is None:
         pytest.skip("needs clang-offload-bundler (clang-tools-19)")
-    manual = (Path(__file__).parents[4] / "docs" / "gpu-harnesses.md").read_text()
-    options, patterns = re.search(r"\nhipcc (.*) -o stdmm-hip (.*)", manual).groups()
-    sources = [path for pattern in patterns.split() for path in HARNESS.glob(pattern)]
-    command = [hip[0], *options.split(), "-Xarch_host", "-O0", "-nogpulib", "-o", tmp_path / "program"]
+    targets = ["--offload-arch=gfx90a", "--offload-arch=gfx942"]
+    subprocess.run([*hip, *targets, "-c", "-o", tmp_path / "harness.o"], check=True)
+    objects = [tmp_path / "harness.o", *host_objects.values()]
     libraries = ["-L/opt/rocm/lib", "-Wl,-rpath,/opt/rocm/lib", "-lamdhip64"]
-    subprocess.run([*command, "-x", "hip", *sources, *libraries], check=True)
+    subprocess.run([hip[0], "-o", tmp_path / "program", *objects, *libraries], check=True)
     _assert_starts_or_refuses(tmp_path / "program")
+
+
+def test_the_hosts_sources_leave_the_device_nothing_unresolved(hip, tmp_path):
+    """hipcc compiles them as HIP too. They need none of its headers, which are slow to read."""
+    options = ["-std=c++17", "-O2", "-nogpulib", "-nogpuinc", "--offload-arch=gfx942"]
+    sources = ["-x", "hip", "--cuda-device-only", "-c", *(HARNESS / "gpu").glob("*.cpp")]
+    subprocess.run([hip[0], *options, *sources], cwd=tmp_path, check=True)
+    assert len(list(tmp_path.iterdir())) == len(sources) - 4
