@@ -12,7 +12,7 @@ import stdmm
 from stdmm_conformance.kit.folder import write_library
 
 TARGET = 1_000_000
-MODELS = ("nvidia-ampere", "nvidia-hopper", "amd-cdna3", "amd-rdna4")
+MODELS = ("nvidia-ampere", "nvidia-hopper", "amd-cdna3", "amd-rdna3", "amd-rdna4")
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:

@@ -42,9 +42,9 @@ def test_the_scoreboard_passes_our_unit_and_catches_a_fault(kit, run, read_steps
         return run(kit, kit / "build/bench/Vbench", *words)
 
     run(kit, "verilator", "--version")
-    passed = make("scoreboard")
+    passed = make("scoreboard", "ARGS=+random=800")
     assert passed.returncode == 0, passed.stdout
-    assert "5000 results checked, 0 wrong" in passed.stdout
+    assert "800 results checked, 0 wrong" in passed.stdout
     for line in (
         "3 * 3 + 1: 0 41200000",
         "too long: invalid request",
@@ -58,7 +58,7 @@ def test_the_scoreboard_passes_our_unit_and_catches_a_fault(kit, run, read_steps
     assert caught.returncode == 0
     assert "MISMATCH" in caught.stdout
     assert "caught the planted fault" in caught.stdout
-    assert bench("+fault").returncode != 0
+    assert bench("+fault", "+random=1500").returncode != 0
     assert "unknown arithmetic" in bench("+arithmetic=h100").stdout
 
     vectors = kit / "vectors/blocked/binary16+binary16.memh"

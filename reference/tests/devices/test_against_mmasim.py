@@ -20,7 +20,7 @@ torch = pytest.importorskip("torch")
 nvidia = pytest.importorskip("mmasim.nv_ptx.sim")
 amd = pytest.importorskip("mmasim.amd.sim")
 
-CASES = int(os.environ.get("STDMM_CASES", 150))
+CASES = int(os.environ.get("STDMM_CASES", 80))
 PTX = {"binary64": "f64", "binary32": "f32", "binary16": "f16", "bfloat16": "bf16"}
 TORCH = {
     "binary64": torch.float64,

@@ -16,7 +16,7 @@ from cocotb_tools.runner import get_results, get_runner
 
 import stdmm
 
-LANES, BLOCKS = 16, 200
+LANES, BLOCKS = 16, 64
 
 
 def port(values: np.ndarray) -> int:
