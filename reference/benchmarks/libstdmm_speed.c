@@ -6,7 +6,7 @@
 #include <time.h>
 
 #define BLOCKS 4096
-#define ROUNDS 200
+#define ROUNDS 40
 
 int main(int count, char **words)
 {

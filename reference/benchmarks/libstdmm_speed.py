@@ -12,6 +12,7 @@ import stdmm
 from stdmm_conformance.kit.folder import write_library
 
 TARGET = 1_000_000
+RUNS = 5  # The best counts, since a busy core is slower even in CPU time.
 MODELS = ("nvidia-ampere", "nvidia-hopper", "amd-cdna3", "amd-rdna3", "amd-rdna4")
 
 if __name__ == "__main__":
@@ -21,7 +22,7 @@ if __name__ == "__main__":
         build = ["cc", "-O2", "-Iinclude", str(Path(__file__).resolve().with_suffix(".c"))]
         subprocess.run([*build, "libstdmm.a"], cwd=scratch, check=True)
         rates = {
-            name: int(subprocess.check_output([f"{scratch}/a.out", name]))
+            name: max(int(subprocess.check_output([f"{scratch}/a.out", name])) for _ in range(RUNS))
             for name in ("blocked", "exact", *MODELS)
         }
     for name, rate in rates.items():

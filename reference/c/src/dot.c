@@ -44,11 +44,16 @@ static int model_dot(const model *device, const format *result, operand *a, oper
             return STDMM_UNSUPPORTED;
     value total = stdmm_model_start(&u, keys, result, c);
     const int is_short = stdmm_is_short(keys, &a->form, &b->form);
-    for (size_t first = 0; first < k; first += (size_t)keys->length) {
-        size_t count = fewer((size_t)keys->length, k - first);
-        if (!is_short || !stdmm_short_instruction(&u, &total, a, b, first, count))
+    const size_t length = (size_t)keys->length, piece = (size_t)(PIECE / keys->length) * length;
+    for (size_t start = 0; start < k; start += piece) {
+        const size_t end = fewer(start + piece, k);
+        if (is_short && stdmm_short_instructions(&u, &total, a, b, start, end - start))
+            continue;
+        for (size_t first = start; first < end; first += length) {
+            size_t count = fewer(length, end - first);
             total = stdmm_model_instruction(&u, total, stdmm_operand_piece(a, first, count),
                                             stdmm_operand_piece(b, first, count), count);
+        }
     }
     *d = k ? stdmm_model_finish(&u, total) : c;
     return STDMM_OK;

@@ -49,14 +49,15 @@ static layout layout_of(const instruction *keys, const format *f)
     return x;
 }
 
-/* An instruction's codes in the order of use, padded with +0 to whole lanes. */
+/* The codes in the order of use, padded with +0 to `length`, and on to whole lanes. */
 static const uint32_t *in_order(const instruction *keys, words given, size_t first, size_t count,
-                                uint32_t *room)
+                                int length, uint32_t *room)
 {
-    if (given.codes && !keys->order && count == (size_t)keys->length && count % LANES == 0)
+    if (given.codes && !keys->order && count == (size_t)length && count % LANES == 0)
         return given.codes + first;
-    for (int i = 0; i < keys->length || i % LANES; i++) {
-        size_t k = keys->order && i < keys->length ? keys->order[i] : (size_t)i;
+    for (int i = 0, place = 0; i < length || i % LANES; i++) {
+        size_t k = (size_t)(keys->order ? i - place + keys->order[place] : i);
+        place = place + 1 < keys->length ? place + 1 : 0;
         room[i] = k >= count    ? 0
                   : given.codes ? given.codes[first + k]
                                 : (uint32_t)given.long_codes[first + k];
@@ -165,18 +166,19 @@ static value block(const unit *u, terms *x, int first, int top, value c)
     return stdmm_model_round(u, t, keys->rounding, keys->precision, 0, ABSENT);
 }
 
-int stdmm_short_instruction(const unit *u, value *total, const operand *a, const operand *b,
-                            size_t first, size_t count)
+int stdmm_short_instructions(const unit *u, value *total, const operand *a, const operand *b,
+                             size_t first, size_t count)
 {
     const instruction *keys = u->keys;
+    const int length = ((int)count + keys->length - 1) / keys->length * keys->length;
     uint32_t left[MAX_LENGTH], right[MAX_LENGTH];
     value c = *total;
     terms x;
-    if (!multiply_codes(&x, in_order(keys, a->given, first, count, left),
-                        in_order(keys, b->given, first, count, right), keys->length,
+    if (!multiply_codes(&x, in_order(keys, a->given, first, count, length, left),
+                        in_order(keys, b->given, first, count, length, right), length,
                         layout_of(keys, a->form.element), layout_of(keys, b->form.element)))
         return 0;
-    for (int i = 0; i < keys->length; i += keys->block) {
+    for (int i = 0; i < length; i += keys->block) {
         const int top = greatest_exponent(&x, i, keys->block);
         if (c.kind != FINITE || (keys->product_overflow && top > -u->emin))
             return 0;

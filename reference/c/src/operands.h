@@ -28,8 +28,9 @@ PRIVATE line stdmm_operand_piece(operand *x, size_t first, size_t count);
 /* Whether the instruction is of the usual kind, which the next function takes. */
 PRIVATE int stdmm_is_short(const instruction *keys, const operand_format *a,
                            const operand_format *b);
-/* As stdmm_model_instruction, but faster. At a special value it gives up, and returns 0. */
-PRIVATE int stdmm_short_instruction(const unit *u, value *total, const operand *a, const operand *b,
-                                    size_t first, size_t count);
+/* Runs as many instructions as `count` needs, which fit a PIECE. At a special value it leaves the
+ * total as it was, and returns 0. */
+PRIVATE int stdmm_short_instructions(const unit *u, value *total, const operand *a,
+                                     const operand *b, size_t first, size_t count);
 
 #endif

@@ -151,6 +151,14 @@ def test_it_follows_random_parameters(library):
         compare(library, model, 48)
 
 
+def test_it_follows_a_model_over_many_pieces(library):
+    for model in (catalogue()["amd-rdna3"], *USUAL[:8]):
+        rule, rng = model.instructions[0], np.random.default_rng(0)
+        setting = Setting(*[side(rule.operands[0])] * 2, rule.format, rule.format)
+        dot = probes.inexact(rng, setting, 1, 531).dot(0, 0)
+        assert library.dot_into(model.name, rule.accumulator, *dot) == dot_code(rule, *dot)
+
+
 def test_it_follows_the_longest_instructions(library):
     for model in LONGEST:
         compare(library, model, 16)
