@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint .constraints.txt
 
 .PHONY: strength verify verify-proofs verify-vectors verify-rtl verify-engines
-.PHONY: run test lint docs site pdf dist clean check-functions check-kit check-kit-arm
+.PHONY: run lab test lint docs site pdf dist clean check-functions check-kit check-kit-arm
 
 # NumPy's failure is the expected outcome, and exit status 1 is how stdmm reports one.
 run: .venv/base
@@ -11,7 +11,16 @@ run: .venv/base
 	@echo
 	$(BIN)/stdmm run --target numpy --class gemm-exact-binary64; test $$? = 1
 	@echo
-	@echo "That was one class. For the whole suite: $(BIN)/stdmm run --target numpy"
+	$(BIN)/stdmm survey --target numpy --size small --format binary64 --format binary32 --format bfloat16
+	@echo
+	@echo "That was one class and a short survey. For the whole of each:"
+	@echo "  $(BIN)/stdmm run --target numpy"
+	@echo "  $(BIN)/stdmm survey --target numpy --html survey.html"
+
+# For a machine with a GPU. It installs nothing, so it takes the packages that PYTHON has.
+lab:
+	PYTHONPATH="$(CURDIR)/reference:$(CURDIR)/conformance$${PYTHONPATH:+:$$PYTHONPATH}" \
+		$(PYTHON) -m stdmm_conformance.lab $(LAB)
 
 # Each worker keeps to one thread, so that two of them do not fight over the cores.
 test: .venv/all

@@ -9,9 +9,8 @@ from stdmm_proofs.registry import THEOREMS
 from stdmm_proofs.symbolic.loader import Core
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_prove_reports_each_chosen_theorem(cli, jobs):
-    run = cli("prove", "Exact-Product", "33", "--jobs", jobs)
+def test_prove_reports_each_chosen_theorem(cli):
+    run = cli("prove", "Exact-Product", "33", "--jobs", 2)
     assert run.status == 0
     headings = [line.split()[:2] for line in run.out.splitlines() if " s  " in line]
     assert headings == [["exact-product", "proved"], ["false-33-bits", "witnessed"]]
@@ -62,7 +61,8 @@ def test_a_stale_or_unnoticed_control_is_not_a_pass(cli, monkeypatch, change, st
 
 
 def test_exported_queries_have_the_status_that_they_state(cli, tmp_path):
-    assert cli("prove", "exact-product", "--jobs", 1, "--export", tmp_path / "new").status == 0
+    run = cli("prove", "exact-product", "--jobs", 1, "--export", tmp_path / "new")
+    assert (run.status, "1 of 1 theorems hold" in run.out) == (0, True)
     paths = sorted((tmp_path / "new").iterdir())
     assert len(paths) == 13
     for path in paths:

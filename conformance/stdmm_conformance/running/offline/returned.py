@@ -11,7 +11,7 @@ from stdmm_conformance.files.text import printable, read_text
 from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.running.runner import Outcome, run_cases
 from stdmm_conformance.suite.case import Case
-from stdmm_conformance.targets.base import Target
+from stdmm_conformance.targets.base import Target, TargetError
 from stdmm_conformance.targets.identity import CIRCUMSTANCES, difference, named
 from stdmm_conformance.targets.protocol.replies import Listener, Reply, answer_of
 
@@ -120,6 +120,12 @@ class Returned:
                 more = f", and likewise for {len(ids) - 1:,} more" if ids[1:] else ""
                 found.append(f"The result for {printable(ids[0][:160])} {what}{more}.")
         return found + self._unattributed(is_named)
+
+    def answer(self, id: str) -> Answer:
+        """What `Target.answer` would return or raise for the case with this id."""
+        if self._counts[id] != 1:
+            raise TargetError(f"its result is {'repeated' if self._counts[id] else 'missing'}")
+        return self._readings[id](self.questions[id])
 
     def outcomes(self, cases: Sequence[Case]) -> Iterator[Outcome]:
         """The outcome of each of these cases that has exactly one result."""

@@ -1,0 +1,60 @@
+"""Survey the libraries and the device models, and rewrite the manual's table of them."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from stdmm import InputError, devices
+from stdmm.files import write_atomically
+from stdmm_conformance.files.markdown import table, with_region
+from stdmm_conformance.files.text import read_text
+from stdmm_conformance.survey import accuracy, wording
+from stdmm_conformance.survey.columns import forms
+from stdmm_conformance.survey.procedure import Survey, asker, live, size_for
+from stdmm_conformance.survey.properties import FAILS, UNTESTED
+from stdmm_conformance.survey.sizes import SIZES
+from stdmm_conformance.targets.base import TargetOptions
+from stdmm_conformance.targets.isolation import open_target
+
+PAGE, START, END = Path("docs/survey.md"), "<!-- surveys -->", "<!-- end -->"
+LIBRARIES = ("numpy", "torch", "jax", "onnxruntime")
+FORMATS = ("binary32", "tf32", "binary16", "bfloat16", "e4m3", "e4m3fnuz", "int8", "uint8,int8")
+HEADINGS = ("Target", "Operands", "Size", "Accumulator bits", "Fails")
+# The few models that no fast engine covers would take far longer than this at the size medium.
+_SECONDS = 15.0
+
+
+def rows(name: str) -> Iterator[list[str]]:
+    """A row for each set of formats with the same findings."""
+    groups: dict[tuple[str, str, str], list[str]] = {}
+    with open_target(name, TargetOptions(as_is=True)) as target:
+        survey, size = Survey(name, "", live(target), can_be_asked_again=False), SIZES["small"]
+        for column in filter(None, [survey.taken(forms(x), size, False) for x in FORMATS]):
+            is_slow = size_for(survey.source, column, _SECONDS).name == "small"
+            size = SIZES["small" if is_slow and name not in LIBRARIES else "medium"]
+            found = {key: x["status"] for key, x in survey.findings(column, size).items()}
+            if survey.problems or UNTESTED in found.values():
+                raise InputError(f"{name} left products unanswered: run stdmm survey on it")
+            bits = accuracy.width(column, size, asker(survey.source, column, size, "width"))
+            fails = ", ".join(f"`{key}`" for key, status in found.items() if status == FAILS)
+            label = column.name.replace(",", "×")
+            label += f"→{column.result.name}" * (column.result != column.accumulator)
+            key = size.name, wording.width({"width": bits}), fails or "none"
+            groups.setdefault(key, []).append(label)
+        title = f"`{name}` {target.environment.get(name, '')}".strip()
+    for number, (key, labels) in enumerate(groups.items()):
+        yield ["" if number else title, ", ".join(labels), *key]
+
+
+def main() -> None:
+    try:
+        with_region(read_text(PAGE), START, END, "", PAGE)
+        names = [*LIBRARIES, *(f"model:{name}" for name in devices.catalogue())]
+        body = table(HEADINGS, (row for name in names for row in rows(name)))
+        write_atomically(PAGE, with_region(read_text(PAGE), START, END, body, PAGE))
+    except InputError as error:
+        sys.exit(f"stdmm: error: {error}")
+
+
+if __name__ == "__main__":
+    main()
