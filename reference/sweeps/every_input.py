@@ -5,7 +5,6 @@ and writes each table's digest and its hardest inputs where the suite's generato
 """
 
 import argparse
-import hashlib
 import json
 import sys
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 
 import mpfr_oracle
 import numpy as np
+from blake3 import blake3
 
 import stdmm
 import stdmm_conformance.generators
@@ -24,7 +24,7 @@ from stdmm.engines.cpu import functions
 
 TABLES = Path(stdmm_conformance.generators.__file__).with_name("hardest.json")
 UNARY = [name for name, count in FUNCTIONS.items() if count == 1]
-PIECE, KEPT = 1 << 18, 64
+PIECE, KEPT = 1 << 20, 64
 SAMPLE_STEP = 65_537
 """Of the results that binary64 does settle, one in so many is compared too."""
 
@@ -54,14 +54,14 @@ def narrow(name: str, format: Format) -> int:
 
 def binary32(name: str) -> dict[str, Any]:
     """The digest of all results, as little-endian codes in the order of the inputs' codes."""
-    digest, offsets = hashlib.sha256(), np.arange(PIECE, dtype=np.uint32)
+    digest, offsets = blake3(), np.arange(PIECE, dtype=np.uint32)
     opened, checked, results = [], [], []
     for start in range(0, 1 << 32, PIECE):
         inputs = offsets + np.uint32(start)
         codes, places = functions.attempt(name, [Encoded(inputs, BINARY32)], BINARY32)
         hard = Encoded(inputs[places], BINARY32)
         codes[places] = dispatch.function(name, [hard], BINARY32, "reference")
-        digest.update(codes.astype("<u4", copy=False).data)
+        digest.update(codes.astype("<u4", copy=False).view(np.uint8).data)
         chosen = np.union1d(places, np.arange(-start % SAMPLE_STEP, PIECE, SAMPLE_STEP))
         opened += hard.codes.tolist()
         checked.append(inputs[chosen])
@@ -72,7 +72,7 @@ def binary32(name: str) -> dict[str, Any]:
     values = Encoded(np.array(opened, np.uint32), BINARY32).binary64().tolist()
     distances = [mpfr_oracle.distance_from_tie(name, value) for value in values]
     hardest = [f"{code:08x}" for _, code in sorted(zip(distances, opened, strict=True))[:KEPT]]
-    return {"sha256": digest.hexdigest(), "open": len(opened), "hardest": hardest}
+    return {"blake3": digest.hexdigest(), "open": len(opened), "hardest": hardest}
 
 
 def main() -> None:
@@ -88,11 +88,11 @@ def main() -> None:
             print(f"{name}: {count:,} results agree", flush=True)
             continue
         entry, stored = binary32(name), json.loads(options.tables.read_text(encoding="utf-8"))
-        if stored["functions"].get(name, {}).get("sha256", entry["sha256"]) != entry["sha256"]:
-            sys.exit(f"{name}: the digest is {entry['sha256']}, which is not the published one")
+        if stored["functions"].get(name, {}).get("blake3", entry["blake3"]) != entry["blake3"]:
+            sys.exit(f"{name}: the digest is {entry['blake3']}, which is not the published one")
         stored["functions"][name] = entry
         options.tables.write_text(json.dumps(stored, indent=1) + "\n", encoding="utf-8")
-        print(f"{name}: {entry['sha256']}, {entry['open']:,} left open by binary64", flush=True)
+        print(f"{name}: {entry['blake3']}, {entry['open']:,} left open by binary64", flush=True)
 
 
 if __name__ == "__main__":

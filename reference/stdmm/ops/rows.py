@@ -52,7 +52,8 @@ def _along(given: tuple[Any, Any], name: str, shape: Axes, axes: Axes) -> Encode
     return Encoded(np.broadcast_to(codes, shape), x.format)
 
 
-def _eps(eps: Any) -> Value:
+def read_eps(eps: Any) -> Value:
+    """The eps of a norm, exactly."""
     given = read(eps, "eps")
     if given.codes.size != 1:
         raise InputError(f"eps has the shape {given.codes.shape}: give a single number")
@@ -122,7 +123,7 @@ def rms_norm(
 ) -> Array:
     """weight · x / √(Σ x² / n + eps), rounded once. `eps` is taken exactly."""
     w = weight, weight_format
-    return _evaluate("rms_norm", (x, x_format), axis, out_format, engine, _eps(eps), w)
+    return _evaluate("rms_norm", (x, x_format), axis, out_format, engine, read_eps(eps), w)
 
 
 def layer_norm(
@@ -140,7 +141,7 @@ def layer_norm(
 ) -> Array:
     """weight · (x - μ) / √(Σ (x - μ)² / n + eps) + bias, rounded once. `eps` is taken exactly."""
     w, b = (weight, weight_format), (bias, bias_format)
-    return _evaluate("layer_norm", (x, x_format), axis, out_format, engine, _eps(eps), w, b)
+    return _evaluate("layer_norm", (x, x_format), axis, out_format, engine, read_eps(eps), w, b)
 
 
 sum = _plain("sum", "The sum of each row")

@@ -10,6 +10,7 @@ if find_spec("torch") is None:
     )
 
 from stdmm.torch.product import matmul
+from stdmm.torch.reproducing import reproducible
 from stdmm.torch.routing import arithmetic
 
-__all__ = ["arithmetic", "matmul"]
+__all__ = ["arithmetic", "matmul", "reproducible"]

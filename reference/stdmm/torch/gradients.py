@@ -15,6 +15,13 @@ Multiply = Callable[..., Tensor]
 _NAMES = ("a", "b", "c", "alpha", "beta", "bias")
 
 
+def needs_gradient(*inputs: Any) -> bool:
+    """Whether autograd would record an operation on these."""
+    return torch.is_grad_enabled() and any(
+        isinstance(x, Tensor) and x.requires_grad for x in inputs
+    )
+
+
 def _folded(left: Tensor, right: Tensor, batch: Sequence[int]) -> tuple[Tensor, Tensor]:
     """The operands of a product whose K takes in the batch axes that `batch` lacks."""
     full = torch.broadcast_shapes(left.shape[:-2], right.shape[:-2])

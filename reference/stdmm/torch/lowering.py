@@ -2,12 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from stdmm.torch.gradients import Multiply
+
+
+class NoRouteError(Exception):
+    """This use of an operation cannot be routed. The message says why."""
 
 
 def plain(
@@ -41,6 +47,52 @@ def added(
 def linear(multiply: Multiply, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`."""
     return multiply(input, weight.t(), bias=bias)
+
+
+def scaled(
+    multiply: Multiply,
+    input: Tensor,
+    mat2: Tensor,
+    scale_a: Tensor,
+    scale_b: Tensor,
+    bias: Tensor | None = None,
+    scale_result: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+    use_fast_accum: bool = False,
+) -> Tensor:
+    """`torch._scaled_mm`. The product of the two scales is the standard's alpha, exactly."""
+    shapes = (scale_a, (len(input), 1)), (scale_b, (1, mat2.shape[1]))
+    if any(x.dtype != torch.float32 or (x.numel() > 1 and x.shape != own) for x, own in shapes):
+        raise NoRouteError(
+            "only binary32 scales for a whole tensor, a row or a column have a route"
+        )
+    if scale_result is not None and scale_result != 1:
+        raise NoRouteError("scale_result has no route")
+    alpha = scale_a.double() * scale_b.double()
+    return multiply(input, mat2, alpha=alpha, bias=bias, out_format=out_dtype)
+
+
+def grouped(
+    multiply: Multiply,
+    input: Tensor,
+    mat2: Tensor,
+    offs: Tensor | None = None,
+    bias: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+) -> Tensor:
+    """`torch._grouped_mm`. The offsets cut M, N or K, and results past the last one are zero."""
+    if bias is not None:
+        raise NoRouteError("a bias has no route")
+    if offs is None:
+        return multiply(input, mat2, out_format=out_dtype)
+    groups = [slice(*ends) for ends in pairwise([0, *offs.tolist()])]
+    if input.ndim == mat2.ndim:
+        return torch.stack([multiply(input[:, k], mat2[k], out_format=out_dtype) for k in groups])
+    if input.ndim == 2:
+        parts = [multiply(input[m], mat2[i], out_format=out_dtype) for i, m in enumerate(groups)]
+        return functional.pad(torch.cat(parts), (0, 0, 0, len(input) - groups[-1].stop))
+    parts = [multiply(input[i], mat2[:, n], out_format=out_dtype) for i, n in enumerate(groups)]
+    return functional.pad(torch.cat(parts, 1), (0, mat2.shape[1] - groups[-1].stop))
 
 
 def attention(

@@ -5,14 +5,12 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import stdmm
@@ -20,19 +18,30 @@ from stdmm.arrays import arguments
 from stdmm.core.errors import InputError, UnsupportedError
 from stdmm.core.operation import PROFILES
 from stdmm.engines import dispatch
-from stdmm.torch import lowering
-from stdmm.torch.gradients import Product
+from stdmm.torch import convolution, lowering
+from stdmm.torch.gradients import Product, needs_gradient
+from stdmm.torch.interception import Interception
+from stdmm.torch.lowering import NoRouteError
 from stdmm.torch.product import compute
-from stdmm.torch.tensors import FORMATS, from_array, to_array, unrouted
+from stdmm.torch.tensors import ARRAY_DTYPES, FORMATS, from_codes, to_array, unrouted
 
 _Lowering = Callable[..., Tensor]
 _PLAIN, _ADDED = ("matmul", "mm", "bmm", "mv", "dot"), ("addmm", "baddbmm", "addmv")
-_LOWERINGS: dict[str, _Lowering] = {
+LOWERINGS: dict[str, _Lowering] = {
     **dict.fromkeys(_PLAIN, lowering.plain),
     **dict.fromkeys(_ADDED, lowering.added),
+    "convolution": convolution.general,
+    "_scaled_mm": lowering.scaled,
+    "_grouped_mm": lowering.grouped,
 }
-_FUNCTIONS: dict[Any, tuple[str, _Lowering]] = {
-    **{getattr(owner, x): (x, _LOWERINGS[x]) for x in _LOWERINGS for owner in (torch, Tensor)},
+FUNCTIONS: dict[Any, tuple[str, _Lowering]] = {
+    **{getattr(torch, x): (x, LOWERINGS[x]) for x in LOWERINGS},
+    **{getattr(Tensor, x): (x, LOWERINGS[x]) for x in (*_PLAIN, *_ADDED)},
+    **{getattr(torch, f"conv{n}d"): ("convolution", convolution.plain) for n in (1, 2, 3)},
+    **{
+        getattr(torch, f"conv_transpose{n}d"): ("convolution", convolution.transposed)
+        for n in (1, 2, 3)
+    },
     torch.linalg.matmul: ("matmul", lowering.plain),
     Tensor.__matmul__: ("matmul", lowering.plain),
     Tensor.__rmatmul__: ("matmul", lowering.reflected),
@@ -40,8 +49,8 @@ _FUNCTIONS: dict[Any, tuple[str, _Lowering]] = {
     functional.linear: ("linear", lowering.linear),
     functional.scaled_dot_product_attention: ("attention", lowering.attention),
 }
-# Older releases lack it. There, the fused kernel inside MultiheadAttention is reported.
-_REDISPATCH = getattr(torch.overrides, "redispatch_function", None)
+_SUMS_ACROSS_RANKS = re.compile(r"c10d.*::.*reduce")
+ACROSS_RANKS = "a sum across ranks rounds in an order of its own: use stdmm.torch.all_reduce"
 # Every other operator that multiplies matrices inside.
 _OTHER_PRODUCTS = re.compile(
     r"mm(_|$)|matmul|(?<!up)linear(?!\dd)|addmv|v?dot(_|$)|conv(olution|\d|_)|attention|transformer"
@@ -49,15 +58,44 @@ _OTHER_PRODUCTS = re.compile(
 )
 
 
+def tensors_in(args: Any, kwargs: Any) -> list[Tensor]:
+    """The tensors among some arguments, and in their lists."""
+    given = (*args, *kwargs.values())
+    inner = (y for x in given for y in (x if isinstance(x, list | tuple) else (x,)))
+    return [x for x in inner if isinstance(x, Tensor)]
+
+
+@cache
+def is_composite(func: Any) -> bool:
+    """Whether PyTorch defines this operator by others."""
+    return bool(func.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd))
+
+
 def _check_dtypes(name: str, tensors: list[Tensor]) -> None:
     """PyTorch refuses operands of two dtypes, and routing must not hide that."""
     operands = {"attention": tensors[:3], "einsum": tensors}.get(name, tensors[:2])
     dtypes = {x.dtype for x in (tensors[1:3] if name in _ADDED else operands)}
-    if len(dtypes) > 1:
+    if len(dtypes) > 1 and name != "_scaled_mm":
         raise InputError(f"{name} got {sorted(map(str, dtypes))}: cast its operands to one dtype")
 
 
-def _autocast(x: Tensor) -> Tensor:
+def refuse_transforms(name: str) -> None:
+    """A routed operation has a backward gradient, and no rule for any other transform."""
+    if torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:
+        raise UnsupportedError(
+            f"cannot route {name} under torch.vmap, torch.func or forward-mode gradients: "
+            "give it a batch axis, and use backward or torch.autograd.grad"
+        )
+
+
+def sums_across_ranks(func: Any, args: Any) -> bool:
+    """Whether this operator adds up floating tensors of several ranks."""
+    if not _SUMS_ACROSS_RANKS.match(func._schema.name):
+        return False
+    return any(isinstance(x, Tensor) and x.is_floating_point() for x in tree_leaves(args))
+
+
+def autocast(x: Tensor) -> Tensor:
     """What autocast would hand to the product: it acts later than routing does."""
     kind = x.device.type
     if x.is_floating_point() and x.dtype != torch.float64 and not x.is_meta:
@@ -76,6 +114,7 @@ class Routing:
         self._engine = arguments.choice(engine, (*dispatch.ENGINES, "torch"), "engine")
         self._strict = arguments.flag(strict, "strict")
         self._reported = False
+        self._interception = Interception(self._function, self._operator)
         self._observer: Callable[[str, Tensor, Tensor, Tensor], None] | None = None
         if isinstance(arithmetic, str) and arithmetic.lower() in PROFILES:
             self._arithmetic: Any = arithmetic.lower()
@@ -84,13 +123,16 @@ class Routing:
         if self._engine == "torch":
             raise InputError("the engine 'torch' has only exact and blocked: leave engine out")
 
+    def _stays_on(self, device: torch.device) -> bool:
+        return self._engine == "torch"
+
     def _compute(self, a: Tensor, b: Tensor, *terms: Any, out_format: str) -> Tensor:
         options = {"arithmetic": self._arithmetic, "out_format": out_format}
-        if self._engine == "torch":
+        if self._stays_on(a.device):
             return compute(a, b, *terms, **options)
         options |= zip(("c", "alpha", "beta", "bias"), map(to_array, terms), strict=True)
         result = stdmm.matmul(to_array(a), to_array(b), engine=self._engine, **options)
-        return from_array(result, a.device)
+        return from_codes(result, ARRAY_DTYPES[result.dtype], a.device)
 
     def _multiply(
         self,
@@ -115,7 +157,12 @@ class Routing:
             return self._multiply(label, left.to(a.dtype), right.to(a.dtype), **options)
 
         forward = partial(self._compute, out_format=FORMATS[dtype].name)
-        result = Product.apply(forward, backward, a, b, None, alpha, beta, bias)
+        inputs = a, b, None, alpha, beta, bias
+        result = (
+            Product.apply(forward, backward, *inputs)
+            if needs_gradient(*inputs)
+            else forward(*inputs)
+        )
         self.routed[name] += 1
         if self._observer is not None:
             self._observer(name, a, b, result)
@@ -143,67 +190,60 @@ class Routing:
                 return f"{self._arithmetic.name} has no instruction for {format}"
         return None
 
+    def _leave(self, name: str, reason: str, native: Any, args: Any, kwargs: Any) -> Any:
+        """Report a call once, and let PyTorch make it."""
+        self._report(name, reason)
+        self._reported = True
+        try:
+            return native(*args, **kwargs)
+        finally:
+            self._reported = False
+
     def _route(self, name: str, lowering: _Lowering, native: Any, args: Any, kwargs: Any) -> Any:
-        tensors = [x for x in tree_leaves((args, kwargs)) if isinstance(x, Tensor)]
-        if obstacle := self._obstacle(tensors[name in _ADDED :]):
-            self._report(name, obstacle)
-            self._reported = True
-            try:
-                return native(*args, **kwargs)
-            finally:
-                self._reported = False
-        with unrouted():
-            _check_dtypes(name, tensors)
-            keywords = dict(kwargs)
-            out = keywords.pop("out", None)
-            result = lowering(partial(self._multiply, name), *args, **keywords)
-            return result if out is None else out.resize_(result.shape).copy_(result)
+        refuse_transforms(name)
+        try:
+            with unrouted():
+                tensors = tensors_in(args, kwargs)
+                if obstacle := self._obstacle(tensors[name in _ADDED :]):
+                    raise NoRouteError(obstacle)
+                _check_dtypes(name, tensors)
+                keywords = dict(kwargs)
+                out = keywords.pop("out", None)
+                result = lowering(partial(self._multiply, name), *args, **keywords)
+                return result if out is None else out.resize_(result.shape).copy_(result)
+        except NoRouteError as error:
+            reason = str(error)
+        return self._leave(name, reason, native, args, kwargs)
 
-
-class _Functions(TorchFunctionMode):
-    """Routes whole functions, above autograd, so that backward is routed wherever it is called."""
-
-    def __init__(self, routing: Routing) -> None:
-        super().__init__()
-        self._routing = routing
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is functional.multi_head_attention_forward and _REDISPATCH is not None:
-            # Left to itself, it would call attention with this mode switched off.
-            with self:
-                return _REDISPATCH(func, types, args, kwargs or {})
-        if func not in _FUNCTIONS:
-            return func(*args, **kwargs or {})
-        if torch._C._is_any_autocast_enabled():
-            args, kwargs = tree_map_only(Tensor, _autocast, (args, kwargs))
-        name, lowering = _FUNCTIONS[func]
-        return self._routing._route(name, lowering, func, args, kwargs or {})
-
-
-class _Operators(TorchDispatchMode):
-    """Catches the products inside every other function, and reports those it cannot route."""
-
-    def __init__(self, routing: Routing) -> None:
-        super().__init__()
-        self._routing = routing
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        # Otherwise PyTorch imports its compiler, and enters it at every operator.
-        return False
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, kwargs = func.overloadpacket.__name__, kwargs or {}
-        if self._routing._reported:
+    def _function(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        """Routes whole functions above autograd, so that their gradients are ours too."""
+        if func is functional.multi_head_attention_forward:
+            return self._interception.open_up(func, args, kwargs)
+        if func not in FUNCTIONS:
             return func(*args, **kwargs)
-        if name in _LOWERINGS:
-            return self._routing._route(name, _LOWERINGS[name], func, args, kwargs)
-        if func.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
+        if torch._C._is_any_autocast_enabled() and func is not torch._scaled_mm:
+            args, kwargs = tree_map_only(Tensor, autocast, (args, kwargs))
+        return self._route(*FUNCTIONS[func], func, args, kwargs)
+
+    def _operator(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        """Catches the products inside every other function, and reports those it cannot route."""
+        name = func.overloadpacket.__name__
+        if self._reported:
+            return func(*args, **kwargs)
+        if name in LOWERINGS:
+            with torch.no_grad():
+                return self._route(name, LOWERINGS[name], func, args, kwargs)
+        if is_composite(func):
             # In inference mode, functions such as tensordot arrive whole.
-            with self:
+            with self._interception.operators:
                 return func.decompose(*args, **kwargs)
+        return self._other_operator(name, func, types, args, kwargs)
+
+    def _other_operator(self, name: str, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if _OTHER_PRODUCTS.search(name):
-            self._routing._report(name, "this operator has no route")
+            self._report(name, "this operator has no route")
+        elif sums_across_ranks(func, args):
+            self._report(name, ACROSS_RANKS)
         return func(*args, **kwargs)
 
 
@@ -221,5 +261,5 @@ def arithmetic(name: Any, *, engine: str = "auto", strict: bool = False) -> Iter
         strict: raise `InputError` at a product that cannot be routed.
     """
     routing = Routing(name, engine, strict)
-    with _Functions(routing), _Operators(routing):
+    with routing._interception.block():
         yield routing

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stdmm.arrays.codes import DTYPES, Array
+from stdmm.arrays.codes import DTYPES, Array, Encoded, code_dtype
 from stdmm.core import formats
 from stdmm.core.errors import InputError
 from stdmm.torch.bits import SIGNED
@@ -40,6 +40,17 @@ def unrouted() -> Iterator[None]:
 def bits_of(x: Tensor) -> Tensor:
     """The same memory, as signed integers."""
     return x.detach().resolve_neg().view(SIGNED[x.itemsize])
+
+
+def encoded(x: Tensor) -> Encoded:
+    """A tensor's codes, on the host."""
+    format = FORMATS[x.dtype]
+    return Encoded(bits_of(x).numpy(force=True).view(code_dtype(format)), format)
+
+
+def from_codes(codes: Array, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """A tensor of a new array's codes. On the CPU it takes over the memory."""
+    return torch.from_numpy(codes.view(f"i{codes.itemsize}")).to(device).view(dtype).data
 
 
 def to_array(x: Any, name: str = "a tensor") -> Any:

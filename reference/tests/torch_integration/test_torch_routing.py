@@ -4,6 +4,7 @@ import stdmm
 
 torch = pytest.importorskip("torch")
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 from stdmm.torch import arithmetic
 from stdmm.torch.tensors import from_array, to_array
@@ -35,6 +36,8 @@ CALLS = {
     "addmv": lambda a, b: torch.addmv(a.new_zeros(1), a, b[0]),
     "linear": lambda a, b: F.linear(a[None], b, a.new_zeros(1)),
     "einsum": lambda a, b: torch.einsum("ik,jk", a, b),
+    "conv1d": lambda a, b: F.conv1d(a[None], b[None]),
+    "grouped": lambda a, b: torch._grouped_mm(a, b.T[None], torch.tensor([1], dtype=torch.int32)),
     "tensordot": lambda a, b: torch.tensordot(a.repeat(2, 1), b.T, 1)[0],
 }
 
@@ -121,7 +124,7 @@ def test_autocast_decides_the_operands_format():
 @pytest.mark.parametrize(
     ("call", "reason"),
     [
-        (lambda: F.conv1d(whole(1, 1, 5), whole(1, 1, 2)), "convolution: this operator has no"),
+        (lambda: F.conv1d(whole(1, 1, 5), whole(1, 1, 2)), "convolution: nvidia-hopper has no"),
         (
             lambda: whole(2, 3) @ whole(3, 2),
             "matmul: nvidia-hopper has no instruction for binary32",
@@ -156,3 +159,97 @@ def test_bad_requests_are_named():
             pass
     with pytest.raises(stdmm.InputError, match="one dtype"), arithmetic("exact"):
         whole(2, 2) @ whole(2, 2).half()
+
+
+@pytest.mark.parametrize("inside", [True, False])
+@pytest.mark.parametrize("reentrant", [True, False])
+def test_a_checkpoint_is_computed_again_in_the_same_arithmetic(reentrant, inside):
+    torch.manual_seed(0)
+    m = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.Tanh(), torch.nn.Linear(64, 64))
+    x, found = torch.randn(8, 64, requires_grad=True), []
+    for run in (m, lambda x: checkpoint(m, x, use_reentrant=reentrant)):
+        x.grad = m[0].weight.grad = None
+        with arithmetic("exact", strict=True):
+            y = run(x)
+            if inside:
+                y.sum().backward()
+        if not inside:
+            y.sum().backward()
+        found.append([x.grad, m[0].weight.grad])
+    assert all(map(torch.equal, *found))
+    assert not torch._C._len_torch_function_stack() + torch._C._len_torch_dispatch_stack()
+
+
+def test_a_function_first_called_inside_is_still_compiled_outside():
+    graphs = []
+    compiled = torch.compile(lambda a, b: a @ b.T, backend=lambda g, _: graphs.append(g) or g)
+    with arithmetic("blocked"):
+        assert compiled(*telling()).item() == 0
+    assert not graphs
+    compiled(*telling())
+    assert len(graphs) == 1
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [torch.vmap, torch.func.grad, lambda f: lambda x: torch.func.jvp(f, (x,), (x,))],
+    ids=["vmap", "grad", "jvp"],
+)
+def test_transforms_are_refused_clearly(transform):
+    with pytest.raises(stdmm.InputError, match="give it a batch axis"), arithmetic("exact"):
+        transform(lambda x: (x @ torch.ones(3, 3)).sum())(whole(2, 3))
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "options"),
+    [
+        ("conv1d", [(2, 4, 9), (6, 2, 3), (6,)], {"stride": 2, "padding": 3, "groups": 2}),
+        ("conv2d", [(3, 6, 7), (2, 3, 2, 3)], {"padding": "same", "dilation": (1, 2)}),
+        ("conv2d", [(1, 2, 8, 7), (4, 2, 3, 2), (4,)], {"stride": (3, 2), "dilation": 2}),
+        ("conv3d", [(1, 1, 3, 4, 3), (2, 1, 2, 2, 2)], {"padding": "valid"}),
+        (
+            "conv_transpose2d",
+            [(2, 4, 3, 4), (4, 3, 2, 3), (6,)],
+            {"stride": (2, 3), "padding": 1, "output_padding": (1, 2), "groups": 2},
+        ),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+def test_convolution_and_its_gradients_mean_what_they_do_in_pytorch(name, shapes, options):
+    inputs = [whole(*shape).requires_grad_() for shape in shapes]
+    theirs = getattr(F, name)(*inputs, **options)
+    with arithmetic("exact", strict=True) as routing:
+        ours = getattr(F, name)(*inputs, **options)
+    assert torch.equal(ours, theirs)
+    gradients = [torch.autograd.grad(y, inputs, whole(*y.shape)) for y in (ours, theirs)]
+    assert all(map(torch.equal, *gradients))
+    assert routing.routed.total() == 1 + len(inputs)
+
+
+def test_the_gradient_of_a_convolutions_input_is_rounded_once():
+    x = torch.ones(1, 1, 5, requires_grad=True)
+    with arithmetic("exact"):
+        F.conv1d(x, torch.ones(1, 1, 3)).backward(torch.tensor([[[2.0**60, 1, -(2.0**60)]]]))
+    assert x.grad[0, 0, 2] == 1
+
+
+def test_scaled_products_take_their_scales_exactly():
+    a, b = whole(2, 16).to(torch.float8_e4m3fn), whole(3, 16).to(torch.float8_e5m2).T
+    rows, columns = torch.tensor([[0.1], [0.7]]), torch.tensor([[0.3, 1.1, 5.0]])
+    with arithmetic("exact", strict=True):
+        result = torch._scaled_mm(a, b, rows, columns, out_dtype=torch.float32)
+    expected = stdmm.matmul(a, b, alpha=rows.double() * columns.double())
+    assert torch.equal(result, from_array(expected))
+    with (
+        pytest.raises(stdmm.InputError, match="only binary32 scales"),
+        arithmetic("exact", strict=True),
+    ):
+        torch._scaled_mm(a, b, rows.repeat(1, 2), columns)
+
+
+@pytest.mark.parametrize("shapes", [[(16, 8), (2, 8, 8)], [(2, 8, 8), (8, 16)], [(8, 16), (16, 8)]])
+def test_grouped_products_mean_what_they_do_in_pytorch(shapes):
+    given = *(whole(*shape) for shape in shapes), torch.tensor([4, 16], dtype=torch.int32)
+    with arithmetic("exact", strict=True):
+        ours = torch._grouped_mm(*given)
+    assert torch.equal(ours, torch._grouped_mm(*given))

@@ -1,0 +1,208 @@
+"""`stdmm.torch.reproducible`."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from types import FunctionType
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Parameter, functional
+
+from stdmm.arrays import arguments
+from stdmm.core.operation import PROFILES
+from stdmm.torch import routing
+from stdmm.torch.gradients import needs_gradient
+from stdmm.torch.lowering import NoRouteError
+from stdmm.torch.routes import fixed, optimizers, table
+from stdmm.torch.routing import Routing, tensors_in
+from stdmm.torch.tensors import unrouted
+
+_SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
+# ATen has these too, with their arguments in another order.
+_ONLY_IN_FUNCTIONAL = ("batch_norm", "instance_norm")
+
+
+@cache
+def _function_routes() -> dict[Any, tuple[str, table.Route, bool]]:
+    """For each of PyTorch's functions, the name, the route, and whether it works in place."""
+    found = {}
+    for name, route in table.FUNCTIONS.items():
+        owners = (
+            [functional]
+            if name in _ONLY_IN_FUNCTIONAL
+            else [torch, Tensor, functional, torch.special, torch._C._nn, torch._C._linalg]
+        )
+        for spelling in (name, f"{name}_"):
+            in_place = spelling != name or name.startswith("__i")
+            functions = (getattr(owner, spelling, None) for owner in owners)
+            found |= {x: (name.strip("_"), route, in_place) for x in functions if callable(x)}
+    return found
+
+
+@cache
+def _operator_route(func: Any) -> tuple[table.Route | None, bool]:
+    name = func.overloadpacket.__name__ if func.namespace == "aten" else ""
+    if name in table.OPERATORS:
+        return table.OPERATORS[name], False
+    return table.OPERATORS.get(name.removesuffix("_")), True
+
+
+def _fits(route: table.Route, args: Any, kwargs: Any) -> bool:
+    try:
+        inspect.signature(route).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
+
+
+def _is_written_in_python(func: Any) -> bool:
+    if not isinstance(func, FunctionType) or func.__module__ != functional.__name__:
+        return False
+    return "has_torch_function" in "".join(func.__code__.co_names)
+
+
+def _is_inexact(x: Tensor) -> bool:
+    return x.is_floating_point() or x.is_complex()
+
+
+def _has_values(tensors: list[Tensor], kwargs: Any) -> bool:
+    return not any(x.is_meta for x in tensors) and str(kwargs.get("device")) != "meta"
+
+
+class Reproducing(Routing):
+    """What `reproducible` has done so far."""
+
+    def __init__(self, arithmetic: str, engine: str, strict: bool) -> None:
+        super().__init__(arguments.choice(arithmetic, PROFILES, "arithmetic"), engine, strict)
+        multiply = partial(self._multiply, "attention")
+        self._standard = table.Standard(multiply, self._engine, self._stays_on)
+        self._routes = _function_routes()
+
+    def _stays_on(self, device: torch.device) -> bool:
+        return self._engine == "torch" or (self._engine == "auto" and device.type == "cuda")
+
+    def _composed(self, route: table.Route, in_place: bool, args: Any, kwargs: Any) -> Any:
+        """The route's result, put where the call wants it."""
+        named = {_SPELLINGS.get(key, key): value for key, value in kwargs.items()}
+        args = [*(named.pop(key) for key in ("input", "self") if key in named), *args]
+        target = args[0] if named.pop("inplace", False) or in_place else None
+        if target is not None and needs_gradient(*args):
+            args[0] = target.clone()
+        out = named.pop("out", None)
+        try:
+            result = route(self._standard, *args, **named)
+        except TypeError:
+            if _fits(route, [None, *args], named):
+                raise
+            raise NoRouteError("this form of the call has no route") from None
+        if result is NotImplemented or (target is None and out is None):
+            return result
+        target = target if out is None else out.resize_(result.shape)
+        if not torch.can_cast(result.dtype, target.dtype):
+            raise RuntimeError(f"result type {result.dtype} can't be cast to {target.dtype}")
+        return target.copy_(result)
+
+    def _try(self, name: str, mode: Any, route: Any, in_place: bool, *call: Any) -> Any:
+        """Route a call, report it, or say with NotImplemented that PyTorch's result is fixed."""
+        func, args, kwargs = call
+        try:
+            if any(x.layout != torch.strided or x.is_nested for x in tensors_in(args, kwargs)):
+                raise NoRouteError("its tensors are not dense")
+            with mode:
+                result = self._composed(route, in_place, args, kwargs)
+        except NoRouteError as error:
+            reason = str(error)
+        else:
+            if result is not NotImplemented:
+                self.routed[name] += 1
+            return result
+        return self._leave(name, reason, func, args, kwargs)
+
+    def _function(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        is_plain = all(kind in (Tensor, Parameter) for kind in types)
+        if func in self._routes and is_plain and _has_values(tensors_in(args, kwargs), kwargs):
+            name, route, in_place = self._routes[func]
+            routing.refuse_transforms(name)
+            result = self._try(
+                name, self._interception.functions, route, in_place, func, args, kwargs
+            )
+            return func(*args, **kwargs) if result is NotImplemented else result
+        if func in routing.FUNCTIONS:
+            if func is functional.scaled_dot_product_attention and not is_plain:
+                return self._leave("attention", "its tensors are of a subclass", func, args, kwargs)
+            if _has_values(tensors_in(args, kwargs), kwargs):
+                return super()._function(func, types, args, kwargs)
+        elif is_plain and _is_written_in_python(func):
+            return self._interception.open_up(func, args, kwargs)
+        return func(*args, **kwargs)
+
+    def _operator(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if types and not all(kind in (Tensor, Parameter) for kind in types):
+            return NotImplemented  # The subclass goes first, and calls operators on plain tensors.
+        if fixed.is_fixed(func) and not routing.sums_across_ranks(func, args):
+            return func(*args, **kwargs)
+        if not _has_values(tensors_in(args, kwargs), kwargs):
+            return func(*args, **kwargs)
+        route, in_place = _operator_route(func)
+        if route is None or self._reported:
+            return super()._operator(func, types, args, kwargs)
+        name, mode = func.overloadpacket.__name__.strip("_"), self._interception.operators
+        with torch.no_grad(), torch._C.DisableTorchFunction():
+            result = self._try(name, mode, route, in_place, func, args, kwargs)
+        return func(*args, **kwargs) if result is NotImplemented else result
+
+    def _each(self, name: str, args: Any, kwargs: Any) -> Any:
+        """A foreach operator, one tensor at a time."""
+        single = name.removeprefix("_foreach_")
+        operator = torch.linalg.vector_norm if single == "norm" else getattr(torch.ops.aten, single)
+        results = []
+        with self._interception.operators, torch.no_grad():
+            for index in range(len(args[0])):
+                own = [x[index] if isinstance(x, list | tuple) else x for x in args]
+                if single.startswith("addc") and len(own) == 4:
+                    value = own.pop()
+                    kwargs = {"value": value[index].item() if isinstance(value, Tensor) else value}
+                results.append(operator(*own, **kwargs))
+        return None if name.endswith("_") else results
+
+    def _other_operator(self, name: str, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if name.startswith("_foreach_") and hasattr(torch.ops.aten, name.removeprefix("_foreach_")):
+            return self._each(name, args, kwargs)
+        if routing.sums_across_ranks(func, args):
+            return self._leave(name, routing.ACROSS_RANKS, func, args, kwargs)
+        reason = "this operator has no route, and is not known to be the same everywhere"
+        if fixed.is_random(func) or any(map(_is_inexact, tensors_in(args, kwargs))):
+            return self._leave(name, reason, func, args, kwargs)
+        result = func(*args, **kwargs)
+        with unrouted():
+            if any(map(_is_inexact, tensors_in([result], {}))):
+                self._report(name, reason)
+        return result
+
+
+@contextmanager
+def reproducible(
+    arithmetic: str = "exact", strict: bool = True, *, engine: str = "auto"
+) -> Iterator[Routing]:
+    """Give all that this thread computes, forward and backward, the same bits on any machine.
+
+    Every inexact operation goes through the standard. The value of the `with` statement counts
+    them in its `routed`, and those left to PyTorch in its `unrouted`. Build the model inside the
+    block too, since its buffers and random weights are computed then.
+
+    Args:
+        arithmetic: the profile of the products. Under "exact", padding and sharding change nothing.
+        strict: raise `InputError` at an operation that is neither routed nor known to be the same
+            everywhere. Otherwise PyTorch computes it, with a warning.
+        engine: "torch" computes on the tensors' own device, and "reference" in the slow reference.
+            "auto" is "torch" for CUDA tensors, and the CPU engines for others. The bits agree.
+    """
+    counts = Reproducing(arithmetic, engine, strict)
+    with (
+        counts._interception.block(),
+        optimizers.own_steps(lambda name: counts.routed.update([name])),
+    ):
+        yield counts

@@ -1,0 +1,76 @@
+"""Average pooling, and the gradient of max pooling. Each window's sum is exact."""
+
+from functools import partial
+from itertools import product
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from stdmm.torch.convolution import each, padded
+from stdmm.torch.routes.table import Standard, route, wide
+from stdmm.torch.tensors import unrouted
+
+
+def _average(
+    count: int,
+    on: Standard,
+    x: Tensor,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Tensor:
+    """The window's sum in binary32, over its number of places."""
+    kernel, stride, padding = (
+        each(y, count) for y in (kernel_size, stride or kernel_size, padding)
+    )
+    with unrouted():
+        blank = torch.zeros(1, *x.shape[-count:], dtype=torch.float32, device="cpu")
+        native = getattr(functional, f"avg_pool{count}d")
+        places = native(blank, kernel, stride, padding, ceil_mode).shape[1:]
+    axes = zip(places, stride, kernel, x.shape[-count:], padding, strict=True)
+    beyond = [(0, (n - 1) * step + size - length - 2 * pad) for n, step, size, length, pad in axes]
+    both = [(pad, pad) for pad in padding]
+
+    def sums(y: Tensor) -> Tensor:
+        y = padded(y, beyond)
+        for size, step in zip(kernel, stride, strict=True):
+            y = y.unfold(-count, size, step)
+        return y.sum(list(range(-count, 0)))
+
+    inside = padded(torch.ones(x.shape[-count:], device=x.device), both)
+    divisor = divisor_override or sums(torch.ones_like(inside) if count_include_pad else inside)
+    return (sums(padded(wide(x), both)) / divisor).to(x.dtype)
+
+
+def _adaptive_average(count: int, on: Standard, x: Tensor, output_size: Any) -> Tensor:
+    """The mean of each window, rounded once."""
+    lengths = x.shape[-count:]
+    sizes = [n or length for n, length in zip(each(output_size, count), lengths, strict=True)]
+    along = [
+        [slice(i * length // n, -(-(i + 1) * length // n)) for i in range(n)]
+        for n, length in zip(sizes, lengths, strict=True)
+    ]
+    means = [x[(..., *window)].mean(list(range(-count, 0))) for window in product(*along)]
+    return torch.stack(means, -1).unflatten(-1, sizes)
+
+
+def _max_gradient(count: int, on: Standard, grad: Tensor, x: Tensor, *options: Any) -> Tensor:
+    places = options[-1].flatten(-count)
+    return (
+        x.new_zeros(x.shape)
+        .flatten(-count)
+        .scatter_add(-1, places, grad.flatten(-count))
+        .view(x.shape)
+    )
+
+
+for _count in (1, 2, 3):
+    route(f"avg_pool{_count}d", operators=False)(partial(_average, _count))
+    route(f"adaptive_avg_pool{_count}d", operators=False)(partial(_adaptive_average, _count))
+    for _name in (f"max_pool{_count}d_with_indices", f"adaptive_max_pool{_count}d"):
+        route(f"{_name}_backward", functions=False)(partial(_max_gradient, _count))
