@@ -28,7 +28,7 @@ _ONLY_IN_FUNCTIONAL = ("batch_norm", "instance_norm")
 @cache
 def _function_routes() -> dict[Any, tuple[str, table.Route, bool]]:
     """For each of PyTorch's functions, the name, the route, and whether it works in place."""
-    found = {}
+    found: dict[Any, tuple[str, table.Route, bool]] = {}
     for name, route in table.FUNCTIONS.items():
         owners = (
             [functional]
@@ -88,7 +88,7 @@ class Reproducing(Routing):
         """The route's result, put where the call wants it."""
         named = {_SPELLINGS.get(key, key): value for key, value in kwargs.items()}
         args = [*(named.pop(key) for key in ("input", "self") if key in named), *args]
-        target = args[0] if named.pop("inplace", False) or in_place else None
+        target: Any = args[0] if named.pop("inplace", False) or in_place else None
         if target is not None and needs_gradient(*args):
             args[0] = target.clone()
         out = named.pop("out", None)

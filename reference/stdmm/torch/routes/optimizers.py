@@ -89,7 +89,8 @@ def own_steps(count: Callable[[str], None]) -> Iterator[None]:
 
     def after(*_: Any) -> None:
         while hidden and threading.get_ident() == thread:
-            x, x.grad = hidden.pop()
+            x, grad = hidden.pop()
+            x.grad = grad
 
     with ExitStack() as hooks:
         hooks.enter_context(register_optimizer_step_pre_hook(before))
