@@ -29,6 +29,7 @@ def _products(a, b):
 
 
 @pytest.mark.parametrize("name", ["amd-cdna3", "amd-cdna3-matlab"])
+@pytest.mark.usefixtures("no_neighbours")
 def test_one_run_tells_the_two_readings_of_cdna3_apart(cli, name):
     result = cli("identify", "--target", f"model:{name}", "--format", "fp16", *QUICK)
     assert result.status == 0
@@ -37,6 +38,7 @@ def test_one_run_tells_the_two_readings_of_cdna3_apart(cli, name):
     assert int(count.replace(",", "")) >= 16 * procedure.FEWEST_CASES
 
 
+@pytest.mark.usefixtures("no_neighbours")
 def test_it_lists_what_it_cannot_tell_apart(cli):
     formats = ("--format", "binary16", "--accumulator", "binary16")
     result = cli("identify", "--target", "model:h100", *formats, *QUICK)
@@ -122,6 +124,7 @@ def _two_lanes(a, b, c=None, **options):
     return np.where(np.isnan(d), np.float32("nan"), d)
 
 
+@pytest.mark.usefixtures("no_neighbours")
 def test_it_infers_the_order_of_a_library_at_its_shape():
     options = procedure.Options(shape=Shape(8, 12, 8), cases=256)
     (found,) = procedure.examine(FunctionTarget({"matmul": _two_lanes}), [HALF], options)
@@ -142,6 +145,7 @@ def test_the_tree_shows_fused_blocks():
     )
 
 
+@pytest.mark.usefixtures("no_neighbours")
 def test_narrow_results_are_said_to_be_narrow():
     def narrow(a, b, c=None, out_format=None, **options):
         if out_format != BINARY16.name:

@@ -65,10 +65,17 @@ def test_a_neighbour_that_seldom_differs_is_not_confirmed(name, setting, truth, 
         ),
     ],
 )
-def test_a_model_two_changes_away_is_not_confirmed(format, shared, truth, wrong):
+def test_a_model_two_changes_away_is_not_confirmed(monkeypatch, format, shared, truth, wrong):
     setting = Setting.named(format)
     base = replace(plain_instruction(setting), rounding="rna", **shared)
     box, other = _box(replace(base, **truth), setting), replace(base, **wrong)
+    # Neighbours that do not bear on the difference would each cost a compilation.
+    every, keys = neighbours.neighbours, {*truth, *wrong}
+    monkeypatch.setattr(
+        neighbours,
+        "neighbours",
+        lambda x, s: [y for y in every(x, s) if any(getattr(x, k) != getattr(y, k) for k in keys)],
+    )
     assert not check(box, [other], np.random.default_rng(0), CASES)[other].passed
 
 

@@ -7,14 +7,23 @@ import pytest
 
 import stdmm
 from stdmm.devices import Model
+from stdmm_conformance.hardware.setting import Setting
+from stdmm_conformance.identify import procedure
+from stdmm_conformance.identify.blackbox import Shape
+from stdmm_conformance.targets.model import ModelTarget
 
 SAMPLE = Path(__file__).parents[1] / "stored" / "device-model-2.toml"
 FEDP, _, IU8 = stdmm.load_model(SAMPLE).instructions
 
 
-def test_identify_finds_the_sticky_bit(cli, tmp_path):
-    options = "--format", "binary16", "--count", 1024, "--toml", tmp_path / "found.toml"
-    assert cli("identify", "--target", f"model:{SAMPLE}", *options).status == 0
+@pytest.mark.usefixtures("no_neighbours")
+def test_identify_finds_the_sticky_bit(tmp_path):
+    # No fast engine has a sticky bit, so the target is asked for small products.
+    options = procedure.Options(shape=Shape(2, None, 2), cases=1024)
+    target = ModelTarget(stdmm.load_model(SAMPLE))
+    (finding,) = procedure.examine(target, [Setting.named("binary16")], options)
+    assert finding.check.passed
+    (tmp_path / "found.toml").write_text(procedure.candidate_model([finding], "x").to_toml())
     (found,) = stdmm.load_model(tmp_path / "found.toml").instructions
     assert replace(found, name="fedp", evidence="disclosed") == FEDP
 

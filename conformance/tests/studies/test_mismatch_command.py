@@ -29,8 +29,14 @@ def run(cli, tmp_path):
     return measure
 
 
-def test_a_real_pretrained_model_differs_between_vendors(run):
-    report, values = run(MODEL, "h100", "mi300x", "--limit", 2, "--tokens", 2)
+def test_a_real_pretrained_model_differs_between_vendors(run, tmp_path):
+    # Each token costs 135 million products on each device model.
+    prompts, task = tmp_path / "prompts.txt", tmp_path / "task.jsonl"
+    prompts.write_text("Once upon a\nThe sky is\n")
+    task.write_text('{"question": "Once upon a", "choices": ["table", "time"], "answer": 1}\n')
+    report, values = run(
+        MODEL, "h100", "mi300x", "--prompts", prompts, "--task", task, "--tokens", 1
+    )
     assert "model.layers.0.self_attn" in report["facts"]["first difference on the first prompt"]
     assert 0 < values["equal_logits"] < 0.9
     assert 0 < values["kl"] < 0.1
