@@ -57,12 +57,16 @@ def layer_of(name: str) -> str:
     return re.sub(_STEM, "", name)
 
 
-def _stated_sizes(node: Any) -> Iterator[int]:
+def _stated_sizes(node: Any, is_quantization: bool = False) -> Iterator[int]:
     for key, x in node.items() if isinstance(node, dict) else ():
-        if key in _BLOCK_KEYS:
-            yield from (n for n in (x if isinstance(x, list) else [x]) if type(n) is int and n > 1)
-        else:
-            yield from _stated_sizes(x)
+        if not (is_quantization and key in _BLOCK_KEYS):
+            yield from _stated_sizes(x, is_quantization or key == "quantization_config")
+        elif x is not None:
+            # A tile is a list, or text such as "128x128". -1 stands for a whole row.
+            for size in x if isinstance(x, list) else str(x).split("x"):
+                if not re.fullmatch(r"(-1|[0-9]{1,9})(\.0)?", str(size)):
+                    raise InputError(f"{key} is {x!r:.40} in config.json: give whole numbers")
+                yield from [int(float(size))] * (float(size) > 1)
 
 
 def _block_sizes(path: Path) -> list[int]:
@@ -71,9 +75,10 @@ def _block_sizes(path: Path) -> list[int]:
     if not config.is_file():
         return []
     try:
-        return list(_stated_sizes(json.loads(decode_text(config.read_bytes(), "config.json"))))
+        document = json.loads(decode_text(config.read_bytes(), "config.json"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"its config.json is no JSON ({error}): copy it again") from None
+    return list(_stated_sizes(document))
 
 
 class _Layer:

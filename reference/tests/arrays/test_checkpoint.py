@@ -1,4 +1,4 @@
-"""Quantized weights in the layouts of real checkpoints. The values are worked out here by hand."""
+"""Quantized weights in the layouts of real checkpoints. Plain NumPy gives the expected values."""
 
 import json
 
@@ -105,9 +105,17 @@ def test_integers_with_group_scales(load, rng, bits, has_zeros):
 def test_the_configuration_settles_the_length_of_a_block(load, tmp_path):
     tensors = {"l.weight": np.ones((1, 192), E4M3), "l.weight_scale": np.float32([[1, 2]])}
     assert load(tensors).dequantize().sum() == 128 + 2 * 64
-    config = {"quantization_config": {"config_groups": {"g": {"weights": {"group_size": 96}}}}}
-    (tmp_path / "config.json").write_text(json.dumps(config), "utf-16")
-    assert load(tensors).dequantize().sum() == 96 + 2 * 96
+
+    def stating(size):
+        config = {
+            "quantization_config": {"config_groups": {"g": {"weights": {"group_size": size}}}}
+        }
+        (tmp_path / "config.json").write_text(json.dumps(config), "utf-16")
+        return load(tensors).dequantize().sum()
+
+    assert {stating(size) for size in (96, 96.0, "96", [1, 96])} == {96 + 2 * 96}
+    with pytest.raises(stdmm.InputError, match="group_size is 'n/a'"):
+        stating("n/a")
 
 
 def test_scales_are_found_in_another_shard(tmp_path):
