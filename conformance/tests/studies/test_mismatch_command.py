@@ -15,7 +15,7 @@ from stdmm_conformance.studies.mismatch.passes import choose, respond
 
 
 @pytest.fixture
-def run(cli, tmp_path):
+def run(cli, tmp_path, few_resamples):
     def measure(model, reference, target, *options):
         sides = "--reference", reference, "--target", target
         files = "--json", tmp_path / "report.json", "--html", tmp_path / "report.html"

@@ -1,6 +1,11 @@
 import re
+import runpy
 import struct
+import sys
+import warnings
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
@@ -12,7 +17,7 @@ from stdmm_conformance.studies.leak.plain import plain_causal_matmul
 torch = pytest.importorskip("torch")
 pytest.importorskip("transformers")
 from stdmm_conformance.studies.bench import whole
-from stdmm_conformance.studies.experiments import leakage, prediction
+from stdmm_conformance.studies.experiments import invariance, leakage, prediction
 from stdmm_conformance.studies.mismatch.language_model import Side, load
 from stdmm_conformance.studies.mismatch.passes import respond
 from stdmm_conformance.studies.overrides import Overrides
@@ -30,6 +35,20 @@ EXPECTED = {
 }
 
 
+@pytest.fixture
+def child_in_this_process(monkeypatch):
+    """A real one spends 20 seconds on imports. The engines' own tests vary the threads."""
+
+    def run(command, env, **_):
+        assert env["NUMBA_NUM_THREADS"] == env["OMP_NUM_THREADS"] != str(torch.get_num_threads())
+        with patch.object(sys, "argv", command[2:]), warnings.catch_warnings(action="ignore"):
+            runpy.run_module(command[2], run_name="__main__")
+        return SimpleNamespace(returncode=0)
+
+    monkeypatch.setattr(invariance, "subprocess", SimpleNamespace(run=run))
+
+
+@pytest.mark.usefixtures("few_resamples", "child_in_this_process")
 @pytest.mark.parametrize("name", STUDIES)
 def test_each_study_fills_its_place_in_a_page(cli, dense, tmp_path, name):
     page = tmp_path / "page.md"
