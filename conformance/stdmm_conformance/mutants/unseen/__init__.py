@@ -8,6 +8,7 @@ from stdmm_conformance.mutants.unseen import (
     scale_paths,
     second,
     sums,
+    third,
 )
 
-__all__ = ["adder", "converters", "kernels", "lanes", "scale_paths", "second", "sums"]
+__all__ = ["adder", "converters", "kernels", "lanes", "scale_paths", "second", "sums", "third"]
