@@ -14,7 +14,7 @@ from stdmm_conformance.suite.recipes import repeated, to_base64
 PERIOD = 13
 """Long lines repeat after this many entries. It is prime, so a buffer that wraps round shows."""
 _PERIODS = (7, 11, PERIOD)
-_LONGEST_TILE, _KEYS, _EXCEPTION, _READABLE = 72, 35, 9, 8
+_LONGEST_TILE, _KEYS, _INDEX, _READABLE = 72, 35, 3, 8
 
 
 def _period(codes: Array) -> int:
@@ -51,7 +51,7 @@ def _recipe(codes: Array, width: int) -> dict[str, Any] | None:
         return np.flatnonzero(repeated(motif, tile.shape) != tile)
 
     def cost(motif: Array) -> int:
-        return int(motif.nbytes * 4 // 3 + others(motif).size * (width + _EXCEPTION))
+        return int(motif.nbytes + others(motif).size * (motif.itemsize + _INDEX)) * 4 // 3
 
     motif = min(_motifs(tile), key=cost)
     for count in (len(codes), codes.shape[1] - 1):
@@ -63,8 +63,8 @@ def _recipe(codes: Array, width: int) -> dict[str, Any] | None:
     recipe: dict[str, Any] = {"motif": words, "width": motif.shape[1]}
     if motif.shape != tile.shape:
         recipe["tile"] = list(tile.shape)
-    if exceptions := {str(at): f"{tile.flat[at]:0{width}x}" for at in others(motif)}:
-        recipe["except"] = exceptions
+    if (places := others(motif)).size:
+        recipe["except"] = to_base64(tile.ravel()[places], places)
     return recipe
 
 

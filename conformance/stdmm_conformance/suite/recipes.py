@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from stdmm_conformance.operations.splitmix import words
 from stdmm_conformance.suite.hexadecimal import digits, from_words, to_words
 
 BASE64 = "base64:"
+_INDEX_BYTES = 3
 
 
 def _from_seed(recipe: Mapping[str, Any], format: Format, count: int) -> Array:
@@ -31,11 +33,38 @@ def _from_seed(recipe: Mapping[str, Any], format: Format, count: int) -> Array:
     return codes
 
 
-def _with_exceptions(codes: Array, recipe: Mapping[str, Any]) -> Array:
-    for index, word in recipe.get("except", {}).items():
-        if int(index) >= codes.size:
+def to_base64(codes: Array, indices: Array | None = None) -> str:
+    """Codes in about half the bytes of their hex words. An exception's index comes before it."""
+    data = codes.astype(f">u{codes.itemsize}").reshape(-1, 1).view(np.uint8)
+    if indices is not None:
+        places = indices.astype(">u4").reshape(-1, 1).view(np.uint8)[:, -_INDEX_BYTES:]
+        data = np.hstack([places, data])
+    return BASE64 + base64.b64encode(data.tobytes()).decode()
+
+
+def _from_base64(text: str, *sizes: int) -> list[Array]:
+    """Records of numbers with so many bytes each, as an array for each number."""
+    try:
+        data = base64.b64decode(text.removeprefix(BASE64), validate=True)
+        records = np.frombuffer(data, np.uint8).reshape(-1, sum(sizes))
+    except ValueError:
+        raise InputError(f"a recipe needs padded base64, in {sum(sizes)} bytes an entry") from None
+    words = np.zeros((len(sizes), len(records), 8), np.uint8)
+    for word, size, end in zip(words, sizes, accumulate(sizes), strict=True):
+        word[:, -size:] = records[:, end - size : end]
+    return list(words.view(">u8")[..., 0].astype(np.uint64))
+
+
+def _with_exceptions(codes: Array, recipe: Mapping[str, Any], format: Format) -> Array:
+    if isinstance(given := recipe.get("except", {}), str):
+        indices, others = _from_base64(given, _INDEX_BYTES, code_dtype(format).itemsize)
+        exceptions = dict(zip(indices.tolist(), others.tolist(), strict=True))
+    else:
+        exceptions = {int(index): int(word, 16) for index, word in given.items()}
+    for index, code in exceptions.items():
+        if index >= codes.size:
             raise InputError(f"a recipe names entry {index}, but there are only {codes.size}")
-        codes.flat[int(index)] = int(word, 16)
+        codes.flat[index] = code
     return codes
 
 
@@ -47,20 +76,10 @@ def repeated(codes: Array, shape: tuple[int, int]) -> Array:
     return codes.take(rows, axis=0).take(columns, axis=1)
 
 
-def to_base64(codes: Array) -> str:
-    """A motif in about half the bytes of its hex words."""
-    return BASE64 + base64.b64encode(codes.astype(f">u{codes.itemsize}").tobytes()).decode()
-
-
 def _motif(text: str, format: Format) -> Array:
-    if not text.startswith(BASE64):
-        return from_words(text, "motif")
-    size = code_dtype(format).itemsize
-    try:
-        data = base64.b64decode(text.removeprefix(BASE64), validate=True)
-        return np.frombuffer(data, f">u{size}").astype(np.uint64)
-    except ValueError:
-        raise InputError(f"a motif needs padded base64 of whole codes, {size} bytes each") from None
+    if text.startswith(BASE64):
+        return _from_base64(text, code_dtype(format).itemsize)[0]
+    return from_words(text, "motif")
 
 
 def _from_tiling(recipe: Mapping[str, Any], format: Format, shape: tuple[int, int]) -> Array:
@@ -69,7 +88,7 @@ def _from_tiling(recipe: Mapping[str, Any], format: Format, shape: tuple[int, in
     if motif.size % width or rows > shape[0] or columns > shape[1]:
         raise InputError("a tiling needs whole rows in its motif, and a tile within the tensor")
     tile = repeated(motif.reshape(-1, width), (rows, columns))
-    return repeated(_with_exceptions(tile, recipe), shape)
+    return repeated(_with_exceptions(tile, recipe, format), shape)
 
 
 def _from_ramp(recipe: Mapping[str, Any], format: Format, count: int) -> Array:
@@ -87,7 +106,9 @@ def expand(recipe: Mapping[str, Any], format: Format, shape: tuple[int, int]) ->
     elif "step" in recipe:
         codes = _from_ramp(recipe, format, count)
     else:
-        codes = _with_exceptions(np.resize(from_words(recipe["repeat"], "repeat"), count), recipe)
+        codes = _with_exceptions(
+            np.resize(from_words(recipe["repeat"], "repeat"), count), recipe, format
+        )
     return Tensor(from_codes(codes.reshape(shape), format, "recipe").codes, format, recipe=recipe)
 
 

@@ -74,7 +74,7 @@ def test_every_shape_of_case_meets_the_schema(shipped):
         for name, x in inputs:
             recipe = x.get("recipe", {})
             yield operation, name, x["format"]
-            yield *x, *recipe, ":" in recipe.get("motif", "")
+            yield *x, *((key, "base64:" in str(part)[:7]) for key, part in recipe.items())
 
     # Of the cases that have a trait, the one with the least shape is the quickest to check.
     stored = sorted(

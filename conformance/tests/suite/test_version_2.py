@@ -30,8 +30,11 @@ def test_a_tiling_expands_as_the_annex_says():
 def test_a_motif_may_be_base64_and_its_own_tile():
     recipe = {"motif": "base64:P4BAAA==", "width": 2}
     assert expand(recipe, BFLOAT16, (2, 3)).codes.tolist() == [[0x3F80, 0x4000, 0x3F80]] * 2
+    # The bytes 00 00 01 and c0 40.
+    changed = expand({**recipe, "except": "base64:AAABwEA="}, BFLOAT16, (1, 3))
+    assert changed.codes.tolist() == [[0x3F80, 0xC040, 0x3F80]]
     for text in ("base64:P4BAAA", "base64:P4BA"):
-        with pytest.raises(InputError, match="base64 of whole codes, 2 bytes each"):
+        with pytest.raises(InputError, match="base64, in 2 bytes an entry"):
             expand({**recipe, "motif": text}, BFLOAT16, (2, 3))
 
 

@@ -1,12 +1,12 @@
 """Formats crossed with attributes and optional inputs, by covering arrays of small hard cases."""
 
 from collections.abc import Iterator, Mapping
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 
-from stdmm.core.formats import FLOATING_RESULTS, FORMATS, Format
+from stdmm.core.formats import BINARY32, FLOATING_RESULTS, FORMATS, Format
 from stdmm.core.operation import PROFILES
 from stdmm.core.quantization import SCALE_RULES
 from stdmm.core.rounding import MODES
@@ -16,7 +16,9 @@ from stdmm_conformance.generators.covering import covering
 from stdmm_conformance.generators.dots import requirements_for
 from stdmm_conformance.generators.hard import casts
 from stdmm_conformance.generators.hard.edges import at_edges
+from stdmm_conformance.generators.hard.factors import crossed, notable_factors
 from stdmm_conformance.generators.hard.parts import Setting, answered, with_attributes
+from stdmm_conformance.generators.hard.structures import STRUCTURES, structured
 from stdmm_conformance.generators.hard.thresholds import at_stochastic_edges
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.splitmix import Stream
@@ -29,6 +31,7 @@ _RESULTS = [format.name for format in FLOATING_RESULTS]
 _SOURCES = ("binary32", "bfloat16", "binary16")
 _WIDTHS = (1, 3, 8, 13, 24, 32, 47, 64)
 _EITHER = (False, True)
+_FACTORED = (*_SOURCES, "e4m3", "e5m2", "binary64", "mxfp8-e4m3", "mxfp4", "nvfp4", "int8")
 _OTHER_OPERANDS = (
     *("e5m2", "binary64", "tf32", "mxfp8-e4m3", "mxfp8-e5m2", "mxfp4", "nvfp4"),
     *("e4m3+e5m2", "e4m3fnuz", "int8"),
@@ -37,7 +40,7 @@ _OTHER_OPERANDS = (
 
 def _products() -> Iterator[Case]:
     options = {
-        "addend": ("", "c", "bias", "bias beta"),
+        "addend": ("", "c", "bias", "bias beta", "c far", "bias far"),
         "alpha": ("", "alpha", "alphas"),
         "profile": PROFILES,
         "out": _RESULTS,
@@ -47,12 +50,15 @@ def _products() -> Iterator[Case]:
     common = {"operands": (*_SOURCES, "e4m3"), **options}
     nearest = {**common, "out": _SOURCES, "rounding": ["rne"], "saturate": [False]}
     nearest["operands"] = (*_SOURCES, "e4m3", "e5m2")
+    default = {**nearest, "operands": (*common["operands"], *_OTHER_OPERANDS[:7])}
+    default["out"] = ("binary16", "e4m3", "e5m2")
     in_each = (f"operands profile {x}" for x in ("out rounding", "out saturate", "rounding addend"))
     rows = chain(
         covering("common", common, *in_each, "profile out rounding saturate"),
         covering(
             "nearest", nearest, "operands profile out addend", "operands profile alpha addend"
         ),
+        covering("default", default, "operands profile out", pairs=False),
         covering(
             "other",
             {"operands": _OTHER_OPERANDS, **options},
@@ -67,6 +73,33 @@ def _products() -> Iterator[Case]:
         tested = f"OP-EPILOGUE RND-MODE {'RND-SATURATE' if row['saturate'] else 'RND-OVERFLOW'}"
         tested = requirements_for(tested, setting.pair, setting.profile)
         yield answered(name, tested, _FAULT, question)
+
+
+def _factors() -> Iterator[Case]:
+    """A notable beta has each form of alpha in turn, and a notable alpha an ordinary beta."""
+    for name, profile in product(_FACTORED, PROFILES):
+        stream, notable = (
+            Stream(f"factors/{name}/{profile}"),
+            [*notable_factors(BINARY32, BINARY32)],
+        )
+        rows = [(stream.choice([None, "negative", "each"]), beta) for beta in notable]
+        rows += [(x, stream.choice([None, "negative"])) for x in ("zero", "one", "tiny", "huge")]
+        for alpha, beta in rows:
+            is_extreme = {alpha, beta} & {"tiny", "huge"}
+            setting = Setting.of(name, profile, stream.choice(_SOURCES[bool(is_extreme) :]))
+            id = f"factors/{alpha or 'no'}-alpha/{beta or 'no'}-beta/{setting.name}"
+            tested = requirements_for("OP-EPILOGUE OP-BETA-ZERO", setting.pair, profile)
+            yield answered(id, tested, _FAULT, crossed(stream, setting, alpha, beta))
+
+
+def _structures() -> Iterator[Case]:
+    fault = "A short cut for such operands is wrong."
+    for name, profile, structure in product(_FACTORED[:6], PROFILES, STRUCTURES):
+        setting = Setting.of(name, profile)
+        for options in (["c"], ["alpha", "beta", "bias", "bias-mn"])[: 1 + (structure == "gram")]:
+            id = f"structures/{structure}/{options[0]}/{setting.name}"
+            tested = requirements_for("OP-ELEMENT", setting.pair, profile)
+            yield answered(id, tested, fault, structured(Stream(id), setting, structure, options))
 
 
 def _random_bits(row: Mapping[str, Any], x: Tensor) -> dict[str, Any]:
@@ -141,8 +174,20 @@ def _causal() -> Iterator[Case]:
         "offset": (0, 13, 31, 32, 64, 93, 128, 290),
         "future": (0, 1, 40),
     }
-    groups = (f"scaled profile {name}" for name in ("rule", "formats", "out", "rows", "offset"))
-    for number, row in enumerate(covering("causal", factors, *groups)):
+    groups = (f"scaled profile {name}" for name in ("rule", "formats", "rows", "offset"))
+    # With several blocks in the past, their sum has more bits than binary32.
+    far: dict[str, Any] = {
+        "offset": (70, 97, 160),
+        "rows": (5, 7),
+        "columns": (3, 5),
+        "out": _RESULTS[:4],
+    }
+    far |= {"formats": ("binary32", "bfloat16", "binary64")}
+    rows = chain(
+        covering("causal", factors, *groups),
+        covering("far", {**factors, **far}, "scaled profile out", pairs=False),
+    )
+    for number, row in enumerate(rows):
         name = f"causal/{number}/{row['formats']}/{row['scaled']}/{row['profile']}"
         stream, first, stop = Stream(name), row["offset"], row["offset"] + row["rows"]
         tokens = stop + row["future"]
@@ -166,4 +211,6 @@ def _causal() -> Iterator[Case]:
 
 def cases() -> Iterator[Case]:
     """Each pair of choices meets, and so do the threes and fours that are named."""
-    return chain(_products(), _conversions(), _quantizations(), _causal())
+    return chain(
+        _products(), _factors(), _structures(), _conversions(), _quantizations(), _causal()
+    )

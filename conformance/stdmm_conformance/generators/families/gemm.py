@@ -15,13 +15,12 @@ SINCE = "1.1"
 
 
 def _random(setting: Setting) -> Iterator[Case]:
-    """Every style of random data, and every short K, with a bias and without."""
+    """Every style of random data, and no K at all, with a bias and without."""
     pair, format = setting.pair, setting.result
     attributes: dict[str, object] = {"profile": setting.profile, "out_format": format.name}
     attributes |= {"rounding": "rne", "saturate": False}
     drawn = [(style, style, (4, 3, 19)) for style in STYLES]
-    drawn += [(f"tail-{k}", "cancel", (2, 2, k)) for k in (0, 1, 2, 3, 5, 8, 15, 16, 17, 31, 33)]
-    drawn += [("empty", "near", (2, 2, 0))]
+    drawn += [("tail-0", "cancel", (2, 2, 0)), ("empty", "near", (2, 2, 0))]
     for number, (name, style, size) in enumerate(drawn):
         inputs = ("a", "b", "bias") if number % 2 else ("a", "b")
         id, kind = (

@@ -23,6 +23,7 @@ from stdmm_conformance.generators.hard.parts import (
     signs,
     spelled,
     with_addend,
+    with_attributes,
 )
 from stdmm_conformance.generators.pairs import Pair
 from stdmm_conformance.operations.drawing import top_exponent
@@ -150,6 +151,15 @@ def _gaps(stream: Stream, setting: Setting, variant: int) -> Question:
     return with_addend(setting, question, power(other, exponents - depths) - sums)
 
 
+def _landings(stream: Stream, setting: Setting, variant: int) -> Question:
+    """c cancels the low bits of S, or carries them away, and the sum lands on a tie or a value."""
+    question = scattered(stream, setting, (7, 13, 20)[variant], (12, 12))
+    sums = inner_products(with_attributes(question, profile="exact"))
+    half = np.frexp(sums)[1] - 1 - _BITS
+    landing = np.floor(power(sums, -half)) + stream.matrix(sums.shape, -2, 3)
+    return with_addend(setting, question, power(landing, half) - sums)
+
+
 def _reaches_ends(pair: Pair) -> bool:
     return pair.lowest < _LEAST or any(x and x.scale.name == "e8m0" for x in pair.scaled)
 
@@ -231,6 +241,7 @@ KINDS = (
     Construction(
         "gaps", _gaps, lambda _: 6, _ROUNDING, "Aligning or normalising fails at one distance."
     ),
+    Construction("landings", _landings, lambda _: 3, _ROUNDING, "Bits that cancel stay sticky."),
     Construction(
         "ends",
         _ends,

@@ -82,7 +82,9 @@ def to_attend(stream: Stream, format: Format, shape: Shape, places: list[int]) -
     motif = dense(stream, format, (len(tops), _WIDTH), np.array([tops]).T, spreads)
     values = repeated(motif, (min(len(tops), shape[0]), shape[1]))
     for line in values:
-        line[stream.between(0, shape[1] - 1)] *= stream.choice([5, 40])
+        line[stream.between(0, shape[1] - 1)] *= stream.choice(
+            [5, 40, 2**13, 2.0 ** min(top_exponent(format) - 4, 27)]
+        )
     for line in values[4:6] if format.nan_code is not None else ():
         line[stream.choice(places)] = stream.choice([np.inf, -np.inf, np.nan])
     values[6:, : shape[1] // 32 * 16] *= shape[1] > 100 or 0

@@ -50,7 +50,8 @@ def at_edges(stream: Stream, setting: Setting, options: Collection[str]) -> Ques
     """A row for each edge and sign, and for what is not finite. The columns add 0 and ± one bit.
 
     An addend brings what it can hold of the edge, and the products the rest. Alpha moves the
-    products to it: `alpha` has one value, and `alphas` one for each row.
+    products to it: `alpha` has one value, and `alphas` one for each row. With `far`, the products
+    bring the edge, and the addend that one bit.
     """
     pair, factor = setting.pair, setting.pair.accumulator
     table = edges(setting.result, min(pair.highest - 1, stream.between(0, 14))) * 2
@@ -65,7 +66,10 @@ def at_edges(stream: Stream, setting: Setting, options: Collection[str]) -> Ques
         moved = np.clip(wanted, factor.least_exponent, top_exponent(factor))
     terms = [Term(sign * s, e - moved), Term(sign * n / 2, h + 1 - moved)]
     inputs, beta = {}, stream.choice([-4, 1, 0.5]) if "beta" in options else 1
-    if addend:
+    if addend and "far" in options:
+        bits = np.maximum(h - moved - stream.matrix(h.shape, 2, 110), factor.least_exponent)
+        inputs[addend] = tensor(power([0, 1, -1], np.vstack([bits, bits[:4]])), factor)
+    elif addend:
         whole = power(power(s, e - h) + n - n % 2, h) * sign
         with np.errstate(over="ignore"):
             whole = whole / beta if addend == "bias" else power(whole, -moved)
@@ -75,14 +79,14 @@ def at_edges(stream: Stream, setting: Setting, options: Collection[str]) -> Ques
     terms.append(Term(1, np.clip(h - moved - 1 - below, pair.lowest, pair.highest)))
     lines = [np.zeros((count, 2 * len(terms))) for count in (len(table), 3)]
     spell(pair, terms, np.arange(2 * len(terms)).reshape(-1, 2).tolist(), lines)
-    lines[1][:, -2:] *= [[0], [1], [-1]]
+    lines[1][:, -2:] *= np.array([[0], [1], [-1]]) * ("far" not in options)
     rows, columns = (x[:, lines[1].any(axis=0)] for x in lines)
     special = np.zeros((4, rows.shape[1]))
     if pair.formats[0].nan_code is not None:
         special[:, 0] = np.inf, -np.inf, np.inf, 1
     question = setting.of_values(np.vstack([rows, special]), columns)
     if addend == "c":
-        inputs["c"] = tensor(inputs["c"].binary64().repeat(3, axis=1), factor)
+        inputs["c"] = tensor(np.broadcast_to(inputs["c"].binary64(), (len(rows) + 4, 3)), factor)
     if "beta" in options:
         inputs["beta"] = tensor(beta, factor)
     if "alpha" in options:

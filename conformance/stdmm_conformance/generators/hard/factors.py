@@ -77,6 +77,41 @@ def _long_products(stream: Stream, setting: Setting, variant: int) -> Question:
     return with_inputs(spelled(setting, terms, range(4), 4), alpha=near, bias=bias)
 
 
+def notable_factors(factor: Format, result: Format) -> dict[str, float]:
+    """The values that a short cut may test for, and those beyond each end of the result."""
+    tiny = max(result.least_exponent - 3, factor.least_exponent + 2)
+    huge = min(top_exponent(result) + 2, top_exponent(factor))
+    return {
+        **{"zero": 0.0, "minus-zero": -0.0, "one": 1.0, "minus-one": -1.0, "negative": -1.375},
+        **{"nearly-one": 1 + 2.0 ** (1 - factor.precision), "power": 0.125},
+        **{"tiny": 1.5 * 2.0**tiny, "huge": -(2.0**huge), "infinite": np.inf, "nan": np.nan},
+    }
+
+
+def crossed(stream: Stream, setting: Setting, alpha: str | None, beta: str | None) -> Question:
+    """Each kind of sum, by row, meets each kind of bias, by column, under two notable factors.
+
+    The alpha `each` has them all. Their count is prime, so every kind of row meets every one.
+    """
+    (own, other), factor = setting.pair.formats, setting.pair.accumulator
+    notable, top = notable_factors(factor, setting.result), top_exponent(factor)
+    tops = np.array([[own.least_exponent, 0, 2, top_exponent(own)]]).T
+    special = [[np.inf, 1], [-np.inf, 0], [0, np.nan]] * (own.nan_code is not None)
+    rows, inputs = np.vstack([dense(stream, own, (4, 2), tops, 1), [1, -1], *special]), {}
+    if alpha == "each":
+        rows = np.tile(rows, (len(notable), 1))
+        inputs["alpha"] = tensor(np.resize([*notable.values()], (len(rows), 1)), factor)
+    elif alpha:
+        inputs["alpha"] = tensor(notable[alpha], factor)
+    if beta:
+        inputs["beta"] = tensor(notable[beta], factor)
+    level = min(-np.frexp(notable[beta])[1], top) if beta in ("tiny", "huge") else 0
+    finite = power([1, -0.3, 1, -1.5], [level, level, factor.least_exponent, top])
+    inputs["bias"] = tensor([*finite, -0.0, np.inf, -np.inf, np.nan], factor)
+    columns = np.full((8, 2), dense(stream, other, (1, 1), 1, 1))
+    return with_inputs(setting.of_values(rows, columns), **inputs)
+
+
 KINDS = (
     Construction(
         "factors",

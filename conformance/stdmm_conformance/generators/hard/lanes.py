@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stdmm.arrays.codes import Array, code_dtype
+from stdmm.arrays.codes import Array, Encoded, code_dtype
+from stdmm.core.blocked import WINDOW_BITS
 from stdmm.core.formats import Format
 from stdmm_conformance.generators.hard.parts import (
     Construction,
@@ -163,6 +164,29 @@ def _subnormal_leaders(stream: Stream, setting: Setting, variant: int) -> Questi
     return with_residue(setting, setting.of_values(rows, columns))
 
 
+def _leaders(stream: Stream, setting: Setting, variant: int) -> Question:
+    """Each code sets the window and cancels, and a run of ones lies across the cut.
+
+    Of a larger format, the first and the last code of some thirty binades do.
+    """
+    own, other = setting.pair.formats
+    codes = np.arange(1 << min(own.bits, 8), dtype=np.uint8)
+    if own.bits <= 8:
+        leaders = Encoded(codes, own).binary64()
+    else:
+        top = top_exponent(own)
+        exponents = [*range(own.least_exponent, own.emin), *range(own.emin, top, 1 + top // 9), top]
+        leaders = power([[1], [-1], [2 - 2**-11], [2**-11 - 2]], exponents).ravel()
+    leaders = leaders[np.isfinite(leaders), None]
+    small = power(1, np.maximum(np.frexp(leaders)[1] - 18, own.least_exponent))
+    top = min(top_exponent(other), 15)
+    levels = np.maximum(top - np.arange(12, 40, min(other.precision, 6)), other.least_exponent)
+    ones = power(2 - power(1, 1 - other.precision), np.unique(levels))[:, None]
+    large = np.full(ones.shape, power(1, top))
+    lines = np.hstack([leaders, leaders, small]), np.hstack([large, -large, ones])
+    return setting.of_values(*lines)
+
+
 def _idle(stream: Stream, setting: Setting, variant: int) -> Question:
     """Zeros stand against large values, which must not move the window of the small ones."""
     (own, other), length, count = setting.pair.formats, setting.pair.length, 10
@@ -297,6 +321,14 @@ SUBNORMAL_LEADERS = Construction(
     "In one lane, a subnormal does not count at its leading bit.",
     True,
 )
+LEADERS = Construction(
+    "leaders",
+    _leaders,
+    lambda pair: int(pair.highest - pair.lowest > WINDOW_BITS),
+    "BLK-EXPONENT",
+    "One code bids the wrong exponent.",
+    True,
+)
 IDLE = Construction(
     "idle", _idle, lambda _: 4, "BLK-EXPONENT", "In one lane, a zero product counts.", True
 )
@@ -314,5 +346,5 @@ SCALE_PAIRS = Construction(
 )
 KINDS = (
     *(CODES, SPECIALS, INFINITIES, RIVALS, CANCELLING, WINDOW),
-    *(SUBNORMAL_LEADERS, IDLE, SPREADS, SIGNIFICANDS, FULL, SCALE_PAIRS),
+    *(LEADERS, SUBNORMAL_LEADERS, IDLE, SPREADS, SIGNIFICANDS, FULL, SCALE_PAIRS),
 )

@@ -14,7 +14,7 @@ from stdmm.core.values import (
 )
 from stdmm_conformance.mutants.arithmetic import is_ordinary
 from stdmm_conformance.mutants.models.product import Product
-from stdmm_conformance.mutants.mutant import LIBRARY
+from stdmm_conformance.mutants.mutant import ANY, LIBRARY
 from stdmm_conformance.mutants.unseen.places import fault
 
 _FORMATS = "bfloat16 binary16 e4m3 binary32 mxfp4"
@@ -98,5 +98,5 @@ fault(
     when=lambda job: job.result == E4M3,
     witness=lambda at: at.dot([(-32, 32)], out_format="e4m3"),
     project=_overflow_nan_keeps_sign,
-    scope=LIBRARY,
+    scope=ANY,
 )
