@@ -82,6 +82,7 @@ def _factors() -> Iterator[Case]:
             Stream(f"factors/{name}/{profile}"),
             [*notable_factors(BINARY32, BINARY32)],
         )
+        rows: list[tuple[str | None, str | None]]
         rows = [(stream.choice([None, "negative", "each"]), beta) for beta in notable]
         rows += [(x, stream.choice([None, "negative"])) for x in ("zero", "one", "tiny", "huge")]
         for alpha, beta in rows:
