@@ -17,6 +17,10 @@ def _few_bits(x: Array, bits: int) -> Array:
     return power(np.trunc(power(fractions, bits)), exponents - bits)
 
 
+def _diagonal(x: Array, offset: int) -> Array:
+    return np.eye(len(x), x.shape[1], offset)
+
+
 def _two_of_four(x: Array) -> Array:
     rows, lanes = np.indices(x.shape)
     return np.where((lanes + rows) % 4 < 2, x, 0)
@@ -25,10 +29,10 @@ def _two_of_four(x: Array) -> Array:
 STRUCTURES: dict[str, Callable[[Array, Array], tuple[Array, Array]]] = {
     "gram": lambda a, b: (a, a),
     "square": lambda a, b: (a, a.T),
-    "zero": lambda a, b: (0 * np.abs(a), np.where(np.eye(*b.shape, k=3), np.inf, b)),
-    "identity": lambda a, b: (np.eye(*a.shape), np.where(np.eye(*b.shape, k=14), np.inf, b)),
-    "triangle": lambda a, b: (np.tril(a), np.where(np.eye(*b.shape, k=14), np.inf, b)),
-    "sparse": lambda a, b: (_two_of_four(a), np.where(np.eye(*b.shape, k=14), np.nan, b)),
+    "zero": lambda a, b: (0 * np.abs(a), np.where(_diagonal(b, 3), np.inf, b)),
+    "identity": lambda a, b: (np.eye(*a.shape), np.where(_diagonal(b, 14), np.inf, b)),
+    "triangle": lambda a, b: (np.tril(a), np.where(_diagonal(b, 14), np.inf, b)),
+    "sparse": lambda a, b: (_two_of_four(a), np.where(_diagonal(b, 14), np.nan, b)),
     "equal-lines": lambda a, b: (a[[0] * len(a)], b),
     "positive": lambda a, b: (np.abs(a), np.abs(b)),
     "whole": lambda a, b: (np.trunc(a * 64), np.trunc(b * 64)),
