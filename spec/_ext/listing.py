@@ -27,7 +27,9 @@ class Definition(NamedTuple):
 
     @property
     def label(self) -> str:
-        return "code-" + re.sub(r"[._]+", "-", self.name.lower()).strip("-")
+        # A private class and a private function may differ only in the case of a letter.
+        name = re.sub(r"\._(?=[A-Z])", ".class-", self.name)
+        return "code-" + re.sub(r"[._]+", "-", name.lower()).strip("-")
 
 
 def _tags(node: ast.AST) -> Iterator[str]:

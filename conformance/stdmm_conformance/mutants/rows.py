@@ -56,7 +56,7 @@ def _summing(job: RowOperation, total: Any) -> Array:
 
 for _name in ROWS:
     _own = _in(_name)
-    _label = _name.replace("_", "-")
+    _label = "row-" + _name.replace("_", "-")
     _own(
         f"{_label}-in-binary32",
         "the operation is evaluated in binary32, step by step",
@@ -84,7 +84,7 @@ for _name in ROWS:
 
 for _order, _total in (("order", _ascending), ("lanes", _in_lanes)):
     _in("sum", "mean")(
-        f"sum-in-{_order}-binary64",
+        f"row-summed-in-{_order}-binary64",
         f"the row is summed in {_order}, in binary64",
         result=partial(_summing, total=partial(_total, dtype=np.float64)),
     )

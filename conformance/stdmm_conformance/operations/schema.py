@@ -51,19 +51,24 @@ def operations_schema() -> dict[str, Any]:
     records = OPERATIONS.values()
     options = [x.option for record in records for x in record.inputs.values() if x.option]
     options += [name for record in records for name, x in record.attributes.items() if x.is_option]
+    cases = {record.name: _case(record) for record in records}
+    # Each condition is tried on every case, so operations of one form share theirs.
+    alike: dict[str, list[str]] = {}
+    for name, case in cases.items():
+        alike.setdefault(repr(case), []).append(name)
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "stdmm operations",
         "allOf": [
             {
-                "if": {"properties": {"operation": {"const": name}}},
-                "then": {"$ref": f"#/$defs/cases/properties/{name}"},
+                "if": {"properties": {"operation": {"enum": names}}},
+                "then": {"$ref": f"#/$defs/cases/properties/{names[0]}"},
             }
-            for name in OPERATIONS
+            for names in alike.values()
         ],
         "$defs": {
             "name": {"enum": list(OPERATIONS)},
             "option": {"enum": list(dict.fromkeys(options))},
-            "cases": {"properties": {record.name: _case(record) for record in records}},
+            "cases": {"properties": cases},
         },
     }
