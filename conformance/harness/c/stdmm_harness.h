@@ -45,7 +45,7 @@ const char *stdmm_handshake(void);
 /* Later suites have operations, attributes, inputs and outputs for which the request has no field.
  * The harness answers "unsupported" to a question that uses one, unless you have accepted that name:
  * call this for each, in stdmm_handshake. The name is not copied. The functions and row operations
- * are such operations, with the further inputs y, z, eps and weight: see functions.c. */
+ * are such operations, with the further inputs y, z, eps and weight: see examples/functions.c. */
 void stdmm_accept(const char *name);
 
 /* Any attribute as its text, and any input or output, by name. NULL if the request has none. */

@@ -20,5 +20,6 @@ def copy_files(sources: Iterable[Path], folder: Path) -> None:
 def copy_c_harness(folder: Path) -> None:
     """Write the C harness. Its `standard` gets all of libstdmm, so it builds with no options."""
     copy_files((HARNESS / "c").glob("*.[ch]"), folder)
+    copy_files((HARNESS / "c" / "examples").glob("*.c"), folder / "examples")
     for source in (HARNESS / "c" / "standard", LIBSTDMM / "include", LIBSTDMM / "src"):
         copy_files(source.glob("*.[ch]"), folder / "standard")

@@ -148,10 +148,11 @@ def test_every_draw_is_a_valid_request_of_its_kind(shipped):
 def test_the_c_harness_hands_functions_to_a_device_that_accepts_them(
     cli, compile_c, by_id, tmp_path
 ):
-    program = compile_c(HARNESS / "c" / "harness.c", HARNESS / "c" / "functions.c", "-lm")
     # IEEE 754 requires the right result of these two. Each also has a case from bfloat16.
     chosen = "--case", "functions/fma/*/binary32", "--case", "functions/divide/*/binary32"
     assert cli("export", tmp_path / "b", *chosen).status == 0
+    harness = tmp_path / "b" / "harness"
+    program = compile_c(harness / "harness.c", harness / "examples" / "functions.c", "-lm")
     with (tmp_path / "b" / "cases.txt").open() as cases, (tmp_path / "r.txt").open("w") as results:
         subprocess.run([program], stdin=cases, stdout=results, check=True)
     assert (

@@ -1,9 +1,9 @@
 /* A device for the class functions-binary32, to start from. It answers with the C library.
- * Build it with: cc -std=c99 -O2 -o functions harness.c functions.c -lm */
+ * Build it with: cc -std=c99 -O2 -o functions harness.c examples/functions.c -lm */
 #include <math.h>
 #include <string.h>
 
-#include "stdmm_harness.h"
+#include "../stdmm_harness.h"
 
 static float add(float x, float y) { return x + y; }
 static float subtract(float x, float y) { return x - y; }
