@@ -78,7 +78,7 @@ def command(
     wanted = list({ways[0]: ways for ways in every}.values())
     if export is not None:
         _refuse("--export", require=names, json=json, html=html, results=results)
-        columns, chosen = [ways[0] for ways in wanted], chosen or SIZES["medium"]
+        columns, chosen = [ways[0] for ways in wanted], chosen or SIZES["small"]
         count = offline.export(export, form or "hex", columns, bool(formats), chosen)
         print(f"Wrote {count:,} products to {export}. Its README.txt says what to do next.")
         return

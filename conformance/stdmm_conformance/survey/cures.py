@@ -87,7 +87,8 @@ _CURES = (
         ("no-early-overflow",),
         ("onnxruntime",),
         ("uint8,int8",),
-        "The session option session.x64quantprecision=1, or weights of 7 bits (reduce_range).",
+        "Keep B within 7 bits (reduce_range). Or, where B is a constant of the graph, the session "
+        "option session.x64quantprecision=1.",
     ),
 )
 

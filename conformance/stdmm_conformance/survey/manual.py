@@ -8,30 +8,36 @@ from stdmm import InputError, devices
 from stdmm.files import write_atomically
 from stdmm_conformance.files.markdown import table, with_region
 from stdmm_conformance.files.text import read_text
+from stdmm_conformance.identify.candidates import arithmetic_of, is_quick
 from stdmm_conformance.survey import accuracy, wording
-from stdmm_conformance.survey.columns import forms
-from stdmm_conformance.survey.procedure import Survey, asker, live, size_for
+from stdmm_conformance.survey.columns import Column, forms
+from stdmm_conformance.survey.procedure import Survey, asker, live
 from stdmm_conformance.survey.properties import FAILS, UNTESTED
-from stdmm_conformance.survey.sizes import SIZES
-from stdmm_conformance.targets.base import TargetOptions
+from stdmm_conformance.survey.sizes import SIZES, Size
+from stdmm_conformance.targets.base import Target, TargetOptions
 from stdmm_conformance.targets.isolation import open_target
+from stdmm_conformance.targets.model import ModelTarget
 
 PAGE, START, END = Path("docs/survey.md"), "<!-- surveys -->", "<!-- end -->"
 LIBRARIES = ("numpy", "torch", "jax", "onnxruntime")
 FORMATS = ("binary32", "tf32", "binary16", "bfloat16", "e4m3", "e4m3fnuz", "int8", "uint8,int8")
 HEADINGS = ("Target", "Operands", "Size", "Accumulator bits", "Fails")
-# The few models that no fast engine covers would take far longer than this at the size medium.
-_SECONDS = 15.0
+
+
+def _size(target: Target, column: Column) -> Size:
+    """A slight bias needs the size medium, which is slow in a library or without a fast engine."""
+    rule = isinstance(target, ModelTarget) and arithmetic_of(target.model, column.setting)
+    is_fast = rule and not column.is_integer and is_quick(rule, column.setting)
+    return SIZES["medium" if is_fast else "small"]
 
 
 def rows(name: str) -> Iterator[list[str]]:
     """A row for each set of formats with the same findings."""
     groups: dict[tuple[str, str, str], list[str]] = {}
-    with open_target(name, TargetOptions(as_is=True)) as target:
+    with open_target(name, TargetOptions(timeout=600, as_is=True)) as target:
         survey, size = Survey(name, "", live(target), can_be_asked_again=False), SIZES["small"]
         for column in filter(None, [survey.taken(forms(x), size, False) for x in FORMATS]):
-            is_slow = size_for(survey.source, column, _SECONDS).name == "small"
-            size = SIZES["small" if is_slow and name not in LIBRARIES else "medium"]
+            size = _size(target, column)
             found = {key: x["status"] for key, x in survey.findings(column, size).items()}
             if survey.problems or UNTESTED in found.values():
                 raise InputError(f"{name} left products unanswered: run stdmm survey on it")

@@ -31,7 +31,7 @@ from stdmm_conformance.targets.kinds import parse_target
 
 SECONDS = 30.0
 """What the target's own arithmetic may take, over all formats, where no size is named."""
-_TIMED_SHAPES = ((8, 32, 8), (32, 64, 32), (64, 256, 64), (256, 512, 128))
+_TIMED_SHAPES = ((2, 2, 2), (8, 32, 8), (32, 64, 32), (64, 256, 64), (256, 512, 128))
 _LONG_ENOUGH_TO_TIME = 0.005
 
 Document = dict[str, Any]
@@ -92,13 +92,13 @@ def _ones(shape: tuple[int, int, int]) -> Product:
 
 def size_for(source: Source, column: Column, seconds: float) -> Size:
     """The largest size that the target would answer in this time, or else the least."""
-    ask, rate = asker(source, column, SIZES["small"], "timing"), 0.0
+    ask, rate, latency = asker(source, column, SIZES["small"], "timing"), 0.0, 0.0
     with suppress(UnansweredError):
         for shape in _TIMED_SHAPES:
             # The first call of a shape may compile it, and a busy machine may delay any.
             taken = min(timeit.repeat(partial(ask, _ones(shape)), repeat=4, number=1))
-            rate = math.prod(shape) / taken
-            if taken > _LONG_ENOUGH_TO_TIME:
+            rate, latency = math.prod(shape) / taken, latency or taken
+            if taken > max(_LONG_ENOUGH_TO_TIME, 4 * latency):
                 break
     fitting = [size for size in SIZES.values() if size.products <= rate * seconds]
     return fitting[-1] if fitting else SIZES["small"]

@@ -30,11 +30,9 @@ def nearest(column: Document) -> str:
     found = (column["error"] or {}).get("nearest")
     if found is None:
         return ""
-    names, more = found["models"][:3], len(found["models"][3:])
-    others = f" or {more} more" if more else ""
-    return (
-        f"{' or '.join(names)}{others}, with {found['equal']} of {found['results']} results equal"
-    )
+    names = found["models"]
+    who = f"a tie of {len(names)}, such as {names[0]}" if names[3:] else " or ".join(names)
+    return f"{who}, with {found['equal']} of {found['results']} results equal"
 
 
 def _listed(values: list[Any]) -> str:

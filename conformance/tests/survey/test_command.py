@@ -87,14 +87,15 @@ def test_it_finds_the_formats_and_the_result_that_a_target_offers(cli, python_ta
     assert (run.status, column["format"], column["result"]) == (0, "binary16", "binary16")
 
 
+@pytest.mark.parametrize("latency", [1e-4, 2e-2])
 @pytest.mark.parametrize(("rate", "size"), [(1e5, "small"), (2e8, "medium"), (1e11, "large")])
-def test_the_size_suits_the_targets_speed(monkeypatch, rate, size):
+def test_the_size_suits_the_targets_speed(monkeypatch, latency, rate, size):
     def seconds(call, **_):
         m, k, n = call.args[0].shape
-        return [1e-3 + m * k * n / rate]
+        return [latency + m * k * n / rate]
 
     monkeypatch.setattr(procedure.timeit, "repeat", seconds)
-    assert procedure.size_for(None, forms("binary32")[0], 2).name == size
+    assert procedure.size_for(None, forms("binary32")[0], 10).name == size
 
 
 def test_a_lost_target_is_not_asked_again():
