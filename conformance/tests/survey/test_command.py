@@ -6,7 +6,8 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from stdmm_conformance.files import documents
-from stdmm_conformance.survey import page, procedure, terminal
+from stdmm_conformance.files.markdown import table_lines
+from stdmm_conformance.survey import manual, page, procedure, terminal
 from stdmm_conformance.survey.columns import forms
 from stdmm_conformance.targets import isolation
 from stdmm_conformance.targets.base import TargetError
@@ -96,6 +97,12 @@ def test_the_size_suits_the_targets_speed(monkeypatch, latency, rate, size):
 
     monkeypatch.setattr(procedure.timeit, "repeat", seconds)
     assert procedure.size_for(None, forms("binary32")[0], 10).name == size
+
+
+def test_the_manuals_table_is_what_its_command_gives():
+    lines = table_lines(manual.HEADINGS, manual.rows("model:nvidia-volta"))
+    text = (Path(__file__).parents[3] / manual.PAGE).read_text(encoding="utf-8")
+    assert [line in text for line in lines] == [True] * 3
 
 
 def test_a_lost_target_is_not_asked_again():

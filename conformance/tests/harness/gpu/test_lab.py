@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -52,14 +53,14 @@ def make_lab(tmp_path, *skipped):
     return done, {step["name"]: step for step in summary["steps"]}, files
 
 
+@pytest.mark.skipif(find_spec("torch") is None, reason="needs the extra torch")
 def test_on_a_mock_h100(mock, tools, tmp_path, monkeypatch):
-    pytest.importorskip("torch")
     monkeypatch.setenv("MOCK_ARCHITECTURE", "sm_90")
     tools({"nvidia-smi": H100, "nvcc": f"cp '{mock}' harness"})
-    # Importing PyTorch is most of the cost, so only one step does it here.
-    done, found, files = make_lab(tmp_path, "*mma.sync", "*unit-8*", "*-torch*")
+    # Only one step imports PyTorch, and none searches for a model: those are most of the cost.
+    done, found, files = make_lab(tmp_path, "*mma.sync", "*unit-8*", "*-torch*", "identify*")
     assert done.returncode == 0, done.stdout
-    assert [x["outcome"] for x in found.values()] == ["done"] * 9
+    assert [x["outcome"] for x in found.values()] == ["done"] * 8
     assert "-gencode=arch=compute_90a,code=sm_90a" in found["build"]["command"]
     assert all(Path(x).is_file() for x in found["build"]["command"][6:])
     # The mock is a chain of fused multiply-adds: unbiased, and not what an H100 is.
