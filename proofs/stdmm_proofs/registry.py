@@ -29,5 +29,8 @@ def _read(group: str) -> list[Theorem]:
     return theorems
 
 
-GROUPS = ("refinement", "rounding", "exact", "blocked", "quantization", "errors", "false")
+GROUPS = (
+    *("refinement", "rounding", "exact", "blocked", "quantization", "errors", "false"),
+    "functions",
+)
 THEOREMS = tuple(theorem for group in GROUPS for theorem in _read(group))

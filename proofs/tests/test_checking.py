@@ -70,7 +70,10 @@ def test_every_requirement_on_results_has_a_control_in_a_theorem_that_cites_it()
     for control in CONTROLS:
         assert set(control.requirements) <= cited[LEMMAS[control.lemma].theorem], control.name
     wanted = {id for id, each in REQUIREMENTS.items() if each.testable and 3 <= each.clause <= 12}
+    wanted |= {id for each in THEOREMS if each.group == "functions" for id in each.requirements}
     assert {id for control in CONTROLS for id in control.requirements} == wanted
+    controlled = {LEMMAS[control.lemma].theorem for control in CONTROLS}
+    assert {each.name for each in THEOREMS if each.group == "functions"} <= controlled
 
 
 def test_every_control_edits_the_shipped_source():

@@ -7,6 +7,7 @@ _IN_ORDER = (
     *("algebra", "exponents", "values", "sums", "codes", "encoding", "grid", "rounding"),
     *("rounding_laws", "scales", "exact", "blocked", "operation", "quantization", "causal"),
     *("runs", "monotonic", "changes", "blocked_laws", "block_errors", "errors"),
+    *("intervals", "decisions", "ties", "roots", "functions", "rows"),
     *("packing", "ieee", "false"),
 )
 for _name in _IN_ORDER:

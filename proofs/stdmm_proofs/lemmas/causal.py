@@ -11,8 +11,7 @@ from stdmm_proofs.logic.objects import Attributes, ScaledFormat, a_code
 from stdmm_proofs.logic.operands import OPERAND, Codes, Operand, Stored
 from stdmm_proofs.logic.rules import Steps, contract, given, invariant, lemma
 from stdmm_proofs.symbolic.integer import minimum
-from stdmm_proofs.symbolic.paths import no
-from stdmm_proofs.symbolic.sequences import Maybe
+from stdmm_proofs.symbolic.paths import Maybe, no
 from stdmm_proofs.symbolic.unbounded import Int
 
 THEOREM = "causal-product"

@@ -44,18 +44,27 @@ def grid_is_monotonic(x: Real, y: Real, q: Int, how: Mode) -> Steps:
 
 
 @lemma("rounding-monotonic")
+def steps_are_monotonic(x: Real, y: Real, format: Destination, how: Mode) -> Steps:
+    given(x <= y)
+    yield on_grid(x, step(x, format), how) <= on_grid(y, step(y, format), how)
+    grid_is_monotonic(x, y, step(x, format), how)
+    exponents.exponent_order(abs(x), abs(y))
+    exponents.exponent_order(abs(y), abs(x))
+    # Where the steps differ, a power of two lies between, and is on both grids.
+    between = maximum(e(x), e(y))
+    for v in x, y:
+        grid.lands_on_grid(v, step(v, format), how)
+        grid.never_crosses_a_power(v, step(v, format), how, between)
+        exponents.exponent_against(abs(v), between)
+
+
+@lemma("rounding-monotonic")
 def round_is_monotonic(x: Num, y: Num, format: Destination, how: Mode, saturate: Truth) -> Steps:
     given(at_most(x, y))
     yield at_most(rounded(x, format, how, saturate), rounded(y, format, how, saturate))
-    grid_is_monotonic(x.real, y.real, step(x.real, format), how)
-    exponents.exponent_order(x.size, y.size)
-    exponents.exponent_order(y.size, x.size)
-    # Where the steps differ, a power of two lies between, and is on both grids.
-    between = maximum(e(x.real), e(y.real))
+    steps_are_monotonic(x.real, y.real, format, how)
     for v in x, y:
         grid.lands_on_grid(v.real, step(v.real, format), how)
-        grid.never_crosses_a_power(v.real, step(v.real, format), how, between)
-        exponents.exponent_against(v.size, between)
     unfold(rounded)
 
 

@@ -8,8 +8,8 @@ from stdmm_proofs.clauses.values import NAN, finite, infinity
 from stdmm_proofs.logic.patterns import Such
 from stdmm_proofs.logic.rules import core
 from stdmm_proofs.symbolic.definitions import Kind
-from stdmm_proofs.symbolic.paths import any_of, fault, no, select
-from stdmm_proofs.symbolic.sequences import Maybe, Range
+from stdmm_proofs.symbolic.paths import Maybe, any_of, fault, no, present, select
+from stdmm_proofs.symbolic.sequences import Range
 from stdmm_proofs.symbolic.unbounded import INTEGERS, TRUTHS, scaled
 
 
@@ -177,6 +177,13 @@ class Optional(Kind):
             return self.admit(x)
         absent, item = (x.absent, x.item) if isinstance(x, Maybe) else (False, x)
         return Maybe(absent, self.kind.from_core(item))
+
+
+class Present(Kind):
+    """A result that the code has compared with None."""
+
+    def from_core(self, x: Any) -> Any:
+        return present(x)
 
 
 class Splits(Kind):

@@ -13,17 +13,30 @@ import inspect
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import combinations, product
-from typing import Any
+from typing import Any, NamedTuple
 
 from stdmm_proofs.logic.patterns import assumed, matches
 from stdmm_proofs.query import LEMMAS, THEORIES, Lemma, Query
 from stdmm_proofs.symbolic.definitions import Definition, Kind, kinds_of
-from stdmm_proofs.symbolic.paths import all_of, attempt, current, fault, fresh, implies, know, no
-from stdmm_proofs.symbolic.sequences import present
+from stdmm_proofs.symbolic.paths import (
+    all_of,
+    attempt,
+    current,
+    fault,
+    fresh,
+    implies,
+    know,
+    no,
+    present,
+)
 from stdmm_proofs.symbolic.unbounded import INTEGERS, TRUTHS, floor_of
 
 Steps = Iterator[Any]
 _RULES: list["Rule"] = []
+
+
+class _Repeats(BaseException):
+    """Ends a path that goes round a `while` loop again."""
 
 
 class Rule:
@@ -106,16 +119,29 @@ class Contract(Rule):
         return self.returns.to_core(result)
 
     def _shown(self, proof: "Proof", conclusion: Any) -> Any:
-        arguments = [self.kinds[name].to_core(x) for name, x in proof.arguments.items()]
+        arguments = [(name, self.kinds[name].to_core(x)) for name, x in proof.arguments.items()]
+        count = core().original(self.function).__code__.co_argcount
+        in_order, named = [x for _, x in arguments[:count]], dict(arguments[count:])
 
         def checked() -> Any:
-            result = self.returns.from_core(core().run(self.function, *arguments))
+            try:
+                result = self.returns.from_core(core().run(self.function, *in_order, **named))
+            except _Repeats:
+                return True
             proof.after_call[self.function](result)
             return matches(conclusion, result)
 
         claim, raises = attempt(checked)
         fault(raises)
         return True if claim is None else claim
+
+
+class Repetition(NamedTuple):
+    """What a proof says of a `while` loop. Each part takes or describes the loop's variables."""
+
+    pattern: tuple[Any, ...]
+    at_turn: Callable[..., Any]
+    falling: Callable[..., Any] | None
 
 
 class Proof:
@@ -127,6 +153,8 @@ class Proof:
         self.premises: Any = None
         self.unfolded: list[Definition] = []
         self.invariants: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {}
+        self.repetitions: dict[str, Repetition] = {}
+        self.enclosed: Any = None
         self.indices: list[Any] = []
         self.at_index: Callable[[Any], Any] = lambda _: None
         self.after_call: dict[str, Callable[[Any], Any]] = defaultdict(lambda: lambda _: None)
@@ -160,6 +188,27 @@ class Proof:
         fault(is_broken)
         # The guard keeps a false invariant from hiding its own fault.
         return assumed(pattern(items.length), fresh(name), no(is_broken))
+
+    def any_turn(self, name: str, state: tuple[Any, ...]) -> Any:
+        """The state at any test of a `while` loop. It is a fault if the first is not one."""
+        # In a function that was called, to end one path would end the caller's others too.
+        if not getattr(self.rule, "function", "").endswith(f".{name}"):
+            raise TypeError(f"{name} has a while loop, so it needs a contract of its own")
+        loop = self.repetitions[name]
+        begins = matches(loop.pattern, state)
+        fault(no(begins))
+        before = assumed(loop.pattern, fresh(name), begins)
+        loop.at_turn(*before)
+        return before
+
+    def next_turn(self, name: str, before: tuple[Any, ...], after: tuple[Any, ...]) -> None:
+        """It is a fault if a turn breaks the invariant, or does not lower what has to fall."""
+        loop = self.repetitions[name]
+        fault(no(matches(loop.pattern, after)))
+        if loop.falling is not None:
+            old, new = (INTEGERS.admit(loop.falling(*state)) for state in (before, after))
+            fault((new < 0) | (new >= old))
+        raise _Repeats
 
     def close(self) -> None:
         """Unfold what was asked for, and then use the lemmas that need no asking."""
@@ -226,6 +275,13 @@ def invariant(loop: str, pattern: Callable[..., Any], at_step: Any = lambda *_: 
     In an inner loop, both take the outer loop's index first.
     """
     current().proof.invariants[loop] = pattern, at_step
+
+
+def repetition(
+    loop: str, *pattern: Any, at_turn: Any = lambda *_: None, falling: Any = None
+) -> None:
+    """The invariant of a `while` loop. Only a `falling` natural number shows that the loop ends."""
+    current().proof.repetitions[loop] = Repetition(pattern, at_turn, falling)
 
 
 def at_each_index(use_lemmas: Callable[[Any], Any]) -> None:

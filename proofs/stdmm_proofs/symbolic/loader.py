@@ -13,13 +13,16 @@ from typing import Any
 
 from stdmm_proofs.symbolic import rewriting, sequences
 from stdmm_proofs.symbolic.integer import maximum, minimum
-from stdmm_proofs.symbolic.paths import any_of, is_inside_merged, merged
+from stdmm_proofs.symbolic.paths import any_of, is_inside_merged, merged, suspended
 
 PACKAGE = "stdmm.core"
 # These hold data alone, and formats compare by identity. They are copied only to be edited.
 SHARED = ("errors", "formats", "scaling")
 # These fork in their caller. To merge an infinity with a huge value would make every shift wide.
-MERGED_LATER = ("rounding.round_to", "rounding.overflow", "rounding.fit_infinity")
+MERGED_LATER: tuple[str, ...] = ("rounding.round_to", "rounding.overflow", "rounding.fit_infinity")
+# So do these, which may return a function.
+MERGED_LATER += ("functions._unary", "functions.true_value", "rows.row_results")
+OPERATORS = ("__add__", "__neg__", "__sub__", "__mul__")
 
 
 @lru_cache(maxsize=64)
@@ -95,7 +98,13 @@ class Core:
                 source = mutation.apply(source)
         module = ModuleType(original.__name__)
         vars(module)["__builtins__"] = vars(builtins) | changes
-        exec(_compiled(source, inspect.getfile(original), any_length), vars(module))
+        # A module's constants are computed by the core's own functions.
+        stand_ins, self.stand_ins = self.stand_ins, {}
+        try:
+            with suspended():
+                exec(_compiled(source, inspect.getfile(original), any_length), vars(module))
+        finally:
+            self.stand_ins = stand_ins
         return module
 
     def _compile(self, name: str, original: ModuleType) -> ModuleType:
@@ -112,7 +121,8 @@ class Core:
         for prefix, owner in owners.items():
             for key, item in list(vars(owner).items()):
                 is_own = inspect.isfunction(item) and item.__globals__ is vars(module)
-                if is_own and not (inspect.isgeneratorfunction(item) or key.startswith("__")):
+                is_special = key.startswith("__") and key not in OPERATORS
+                if is_own and not (inspect.isgeneratorfunction(item) or is_special):
                     setattr(owner, key, self._wrap(f"{prefix}.{key}", item))
         return module
 

@@ -5,10 +5,11 @@ into one if-then-else term when it returns. So paths add up from call to call, a
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, is_dataclass
 from functools import wraps
 from itertools import count
-from typing import Any
+from typing import Any, cast
 
 import z3
 
@@ -21,6 +22,9 @@ class Bool:
 
     def __bool__(self) -> bool:
         return _frames[-1].decide(self)
+
+    def __index__(self) -> int:
+        return 1 if self else 0
 
     def __and__(self, other: Any) -> Any:
         return all_of([self, other])
@@ -97,12 +101,64 @@ def equal(x: z3.ExprRef, y: z3.ExprRef) -> Any:
     return Bool(z3.BoolRef(z3.Z3_mk_eq(x.ctx.ref(), x.ast, y.ast), x.ctx))
 
 
+class Maybe:
+    """None where `absent`, and otherwise `item`."""
+
+    def __init__(self, absent: Any, item: Any) -> None:
+        self.absent, self.item = absent, item
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(present(self), name)
+
+    def __getitem__(self, index: Any) -> Any:
+        return present(self)[index]
+
+    def __radd__(self, other: Any) -> Any:
+        return other + present(self)
+
+    def __bool__(self) -> bool:
+        raise TypeError("compare with None")
+
+    def __eq__(self, other: Any) -> Any:
+        if not isinstance(other, Maybe):
+            raise TypeError("compare with None by `is`")
+        return (self.absent == other.absent) & (self.absent | identical(self.item, other.item))
+
+
+def identical(x: Any, y: Any) -> Any:
+    """`==`, field by field, without a fork."""
+    if isinstance(x, tuple):
+        return all_of(identical(*pair) for pair in zip(x, y, strict=True))
+    return x == y
+
+
+def present(x: Any) -> Any:
+    """The item itself. Python would raise if it were None."""
+    if not isinstance(x, Maybe):
+        return x
+    fault(x.absent)
+    return x.item
+
+
+def _maybe(x: Any, other: Any) -> Maybe:
+    """x as a `Maybe`. If it is None, the other's item stands in."""
+    if x is None:
+        return Maybe(True, _maybe(other, None).item)
+    return x if isinstance(x, Maybe) else Maybe(False, x)
+
+
 def select(condition: Any, yes: Any, otherwise: Any) -> Any:
     """`yes if condition else otherwise`, without a fork, field by field."""
     if isinstance(condition, bool):
         return yes if condition else otherwise
     if yes is otherwise:
         return yes
+    if any(x is None or isinstance(x, Maybe) for x in (yes, otherwise)):
+        x, y = _maybe(yes, otherwise), _maybe(otherwise, yes)
+        return Maybe(select(condition, x.absent, y.absent), select(condition, x.item, y.item))
+    if is_dataclass(yes) and hasattr(yes, "__slots__"):
+        parts = ([getattr(x, name) for name in yes.__slots__] for x in (yes, otherwise))
+        return cast(Any, type(yes))(*select(condition, *parts))
     if isinstance(yes, tuple | list):
         fields = [select(condition, *pair) for pair in zip(yes, otherwise, strict=True)]
         return getattr(type(yes), "_make", type(yes))(fields)
@@ -170,6 +226,16 @@ class Execution(Frame):
 
 
 _frames: list[Any] = []
+
+
+@contextmanager
+def suspended() -> Iterator[None]:
+    """Run plain Python, which leaves no step for a repeated run to expect."""
+    outer, _frames[:] = _frames[:], []
+    try:
+        yield
+    finally:
+        _frames[:] = outer
 
 
 def fault(condition: Any) -> None:

@@ -2,6 +2,8 @@
 
     for x in xs: body       state = __loop__(name, xs, body as a function, state)
     for x in xs: yield y    return __each__(lambda x: y, xs)
+    while test: body        state = __any_turn__(name, state)
+                            if test: body; __next_turn__(name, the state before, state)
     [y for x in xs]         __each__(lambda x: y, xs)
     xs.append(y)            xs = xs + [y]
     [y] * n                 __repeat__(y, n)
@@ -77,6 +79,24 @@ class _Loops(ast.NodeTransformer):
         for name in sorted(_assigned(function), key=lambda name: name.lineno):
             self.bound.setdefault(name.id, name.lineno)
 
+    def _state(self, loop: ast.stmt) -> str:
+        changed = {name.id for name in _assigned(loop)}
+        earlier = (x for x, line in self.bound.items() if line < loop.lineno)
+        return "".join(f"{x}, " for x in earlier if x in changed)
+
+    def visit_While(self, node: Any) -> Any:
+        others = ast.Break | ast.Continue | ast.Yield | ast.For | ast.While
+        if node.orelse or any(isinstance(x, others) for x in ast.walk(node) if x is not node):
+            raise TypeError(f"the loop in {self.name} is not a plain repetition")
+        names = self._state(node)
+        turn: Any = ast.parse(
+            f"[{names}] = __before__ = __any_turn__({self.name!r}, ({names}))\n"
+            f"if {ast.unparse(node.test)}:\n"
+            f"    __next_turn__({self.name!r}, __before__, ({names}))"
+        ).body
+        turn[1].body[:0] = node.body
+        return turn
+
     def visit_For(self, node: Any) -> Any:
         match node.body:
             case [ast.Expr(ast.Yield(ast.expr() as element))] if not node.orelse:
@@ -84,11 +104,9 @@ class _Loops(ast.NodeTransformer):
         leaves = ast.Return | ast.Break | ast.Continue | ast.Yield
         if node.orelse or any(isinstance(x, leaves) for x in ast.walk(node)):
             raise TypeError(f"the loop in {self.name} is not a plain fold")
-        changed = {name.id for name in _assigned(node)}
-        state = [x for x, line in self.bound.items() if x in changed and line < node.lineno]
-        name, self.name = self.name, self.name + ".inner"
+        names, name, self.name = self._state(node), self.name, self.name + ".inner"
         self.generic_visit(node)
-        self.name, names = name, "".join(f"{x}, " for x in state)
+        self.name = name
         folded: Any = ast.parse(
             f"def __body__(__item__, {names}):\n"
             f"    {ast.unparse(node.target)} = __item__\n"

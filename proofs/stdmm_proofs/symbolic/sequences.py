@@ -1,11 +1,20 @@
-"""Sequences of unknown length, values that may be None, and the builtins that accept them."""
+"""Sequences of unknown length, and the builtins that accept them."""
 
 from collections.abc import Callable
 from types import CellType, FunctionType
 from typing import Any
 
 from stdmm_proofs.symbolic.integer import maximum, minimum
-from stdmm_proofs.symbolic.paths import all_of, any_of, attempt, current, fault, fresh, select
+from stdmm_proofs.symbolic.paths import (
+    Maybe,
+    any_of,
+    attempt,
+    current,
+    fault,
+    fresh,
+    present,
+    select,
+)
 from stdmm_proofs.symbolic.unbounded import INTEGERS
 
 
@@ -61,42 +70,6 @@ class Range(Items):
         self.start, self.stop, self.step = start, stop, step
         fault(step <= 0)
         super().__init__(maximum(-((start - stop) // step), 0), lambda k: start + k * step)
-
-
-class Maybe:
-    """None where `absent`, and otherwise `item`."""
-
-    def __init__(self, absent: Any, item: Any) -> None:
-        self.absent, self.item = absent, item
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(present(self), name)
-
-    def __radd__(self, other: Any) -> Any:
-        return other + present(self)
-
-    def __bool__(self) -> bool:
-        raise TypeError("compare with None")
-
-    def __eq__(self, other: Any) -> Any:
-        if not isinstance(other, Maybe):
-            raise TypeError("compare with None by `is`")
-        return (self.absent == other.absent) & (self.absent | identical(self.item, other.item))
-
-
-def identical(x: Any, y: Any) -> Any:
-    """`==`, field by field, without a fork."""
-    if isinstance(x, tuple):
-        return all_of(identical(*pair) for pair in zip(x, y, strict=True))
-    return x == y
-
-
-def present(x: Any) -> Any:
-    """The item itself. Python would raise if it were None."""
-    if not isinstance(x, Maybe):
-        return x
-    fault(x.absent)
-    return x.item
 
 
 def _as_now(function: Any) -> Any:
@@ -157,6 +130,8 @@ def _is_instance(x: Any, class_: Any) -> Any:
 BUILTINS: dict[str, Any] = {
     "__each__": _each,
     "__loop__": _loop,
+    "__any_turn__": lambda name, state: current().proof.any_turn(name, state),
+    "__next_turn__": lambda name, before, after: current().proof.next_turn(name, before, after),
     "__is_none__": lambda x: x.absent if isinstance(x, Maybe) else x is None,
     "__repeat__": lambda item, count: Items(maximum(count, 0), lambda _: item),
     "range": Range,

@@ -7,13 +7,22 @@ from stdmm_proofs.clauses.product import products, scale
 from stdmm_proofs.clauses.values import NAN, ZERO, add, every, finite, multiply, total
 from stdmm_proofs.lemmas import algebra, blocked, blocked_laws, exact, values
 from stdmm_proofs.logic import rules
-from stdmm_proofs.logic.objects import VALUE, Value, a_value, meaning
+from stdmm_proofs.logic.intervals import Bounds, Result
+from stdmm_proofs.logic.objects import VALUE, Present, Value, a_value, meaning
 from stdmm_proofs.logic.operands import ValueList
 from stdmm_proofs.logic.patterns import Such
-from stdmm_proofs.logic.rules import contract, given, induction, invariant, lemma, unfold
+from stdmm_proofs.logic.rules import (
+    contract,
+    given,
+    induction,
+    invariant,
+    lemma,
+    repetition,
+    unfold,
+)
 from stdmm_proofs.mutations import Mutation
 from stdmm_proofs.query import LEMMAS
-from stdmm_proofs.symbolic.unbounded import Int, Real, scaled
+from stdmm_proofs.symbolic.unbounded import INTEGERS, Int, Real, scaled
 
 
 @pytest.fixture(autouse=True)
@@ -140,3 +149,34 @@ def test_premises_about_every_index_can_be_met_by_operands_that_are_not_zero(law
         unfold(every, every, every, every, scale, multiply)
 
     assert verdict(trial) == "holds"
+
+
+@pytest.mark.parametrize(
+    ("is_kept", "falling", "expected"),
+    [
+        (lambda bits: bits > 0, None, "holds"),
+        (lambda bits: bits > 64, None, "refuted"),  # It is kept, and false at the start.
+        (lambda bits: bits == 64, None, "refuted"),  # It is true at the start, and not kept.
+        (lambda bits: False, None, "refuted"),
+        (lambda bits: bits > 0, lambda bits: bits, "refuted"),
+        (lambda bits: bits > 0, lambda bits: -bits, "refuted"),  # It falls for ever.
+    ],
+)
+def test_a_while_loop_needs_a_true_invariant_and_a_true_end(is_kept, falling, expected):
+    @contract("trial", "intervals.rounded", returns=Present())
+    def trial(r: Bounds, format: Result):
+        yield Such(INTEGERS, lambda _: True)
+        repetition("rounded", Such(INTEGERS, is_kept), falling=falling)
+
+    assert verdict(trial) == expected
+
+
+def test_a_while_loop_is_refused_in_a_function_without_a_contract():
+    @lemma("trial")
+    def trial(n: Int):
+        yield True
+        repetition("whole_root", Such(INTEGERS, lambda _: True))
+        rules.core().run("series.whole_root", n)
+
+    with pytest.raises(TypeError, match="needs a contract of its own"):
+        verdict(trial)

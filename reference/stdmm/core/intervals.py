@@ -72,6 +72,9 @@ def decide(x: Interval, out: Format) -> int | None:
     between two neighbouring integers rounds as their midpoint does.
     """
     ends = x.at_scale(1 - out.least_exponent)
+    if ends.low < 0 < ends.high:
+        # Equal codes would show nothing here: without infinities, both ends can overflow to NaN.
+        return None
     inside = 0 if ends.low == ends.high else 1
     lowest = convert(finite(2 * ends.low + inside, -ends.scale - 1), out)
     highest = convert(finite(2 * ends.high - inside, -ends.scale - 1), out)

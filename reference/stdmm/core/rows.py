@@ -5,10 +5,10 @@ Each first sums up the whole row, exactly or between bounds, and then rounds eve
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import accumulate
 from typing import NamedTuple
 
 from stdmm.core import series
+from stdmm.core.exact import sum_of_products
 from stdmm.core.formats import Format
 from stdmm.core.functions import quotient
 from stdmm.core.intervals import Interval, point, rounded, whole
@@ -41,6 +41,15 @@ Results = Callable[[int], int]
 def positive_zero(code: int, out: Format) -> int:
     """Clause 16 [ROW-ZERO]."""
     return 0 if out.has_negative_zero and code == out.sign_mask else code
+
+
+def prefix_sums(x: Sequence[Value]) -> list[Value]:
+    """Clause 16 [ROW-SUM]: the exact sum up to each value."""
+    sums, so_far = [], ZERO
+    for value in x:
+        so_far = add(so_far, value)
+        sums.append(so_far)
+    return sums
 
 
 def mean(row_sum: Value, count: int, out: Format) -> int:
@@ -126,15 +135,16 @@ def row_results(
     if name in SOFTMAXES:
         return _softmaxes(name, x, out)
     if name == "cumsum":
-        prefixes = list(accumulate(x, add))
+        prefixes = prefix_sums(x)
         return lambda index: project(prefixes[index], out)
     row_sum = total(x)
     if name in SUMS:
         return lambda index: project(row_sum, out) if name == "sum" else mean(row_sum, len(x), out)
     if row_sum.kind != FINITE:
         return lambda index: project(NAN, out)
-    row = moments(name, row_sum, total(map(multiply, x, x)), len(x), eps or ZERO)
-    w, b = weight or [ONE] * len(x), bias or [ZERO] * len(x)
+    row = moments(name, row_sum, sum_of_products(x, x), len(x), eps or ZERO)
+    w = [ONE] * len(x) if weight is None else weight
+    b = [ZERO] * len(x) if bias is None else bias
     return lambda index: normalised(x[index], w[index], b[index], row, out)
 
 

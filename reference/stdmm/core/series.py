@@ -51,14 +51,20 @@ def newton_step(n: int, root: int) -> int:
     return (root + n // root) >> 1
 
 
+def whole_root(n: int) -> int:
+    """Clause 15: the floor of √n."""
+    root = 1 << (n.bit_length() + 1) // 2
+    while root * root > n:
+        root = newton_step(n, root)
+    return root
+
+
 @_increasing
 def sqrt(n: int, d: int, bits: int) -> Interval:
     """Clause 15: the square root. It is exact if it is rational."""
     square = n * d << 2 * bits
-    root = 1 << (square.bit_length() + 1) // 2
-    while root * root > square:
-        root = newton_step(square, root)
-    return Interval(root, root + (root * root != square), d.bit_length() - 1 + bits)
+    root = whole_root(square)
+    return Interval(root, root if root * root == square else root + 1, d.bit_length() - 1 + bits)
 
 
 @_increasing
