@@ -10,6 +10,8 @@ import z3
 
 CPU_SECONDS = 300
 _EFFORT = 5_000_000
+# Z3 does not count all of its nonlinear work as effort, so an attempt has a time of its own too.
+_ATTEMPT_SECONDS = 4
 
 
 class Answer(NamedTuple):
@@ -32,7 +34,8 @@ def solve(text: str, logic: str) -> Answer:
     deadline = time.process_time() + CPU_SECONDS
     # A search among integers ends soon or wanders for ever, so it is restarted with a new seed.
     for attempt in count():
-        answer = _attempt(text, logic, attempt, deadline)
+        own = time.process_time() + _ATTEMPT_SECONDS * (attempt + 1)
+        answer = _attempt(text, logic, attempt, min(own, deadline) if logic == "ALL" else deadline)
         if answer.status != "unknown" or logic != "ALL" or time.process_time() > deadline:
             break
     return answer
@@ -45,7 +48,7 @@ def _shared_context() -> z3.Context:
 
 def _attempt(text: str, logic: str, attempt: int, deadline: float) -> Answer:
     # To make a context takes longer than most of the small queries do.
-    context = _shared_context() if logic == "ALL" else z3.Context()
+    context = _shared_context() if logic == "ALL" and attempt == 0 else z3.Context()
     solver, finished = _solver(logic, context, attempt), threading.Event()
     solver.from_string(text)
 
@@ -53,6 +56,7 @@ def _attempt(text: str, logic: str, attempt: int, deadline: float) -> Answer:
         # The limit is on CPU time, so a busy machine gives the same verdicts.
         while not finished.wait(0.5):
             if time.process_time() > deadline:
+                _shared_context.cache_clear()
                 context.interrupt()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from stdmm_proofs.clauses.values import is_whole, two_to
-from stdmm_proofs.logic.rules import Steps, by_cases, given, induction, lemma, unfold
+from stdmm_proofs.logic.rules import Steps, alone, by_cases, given, induction, lemma, unfold
 from stdmm_proofs.symbolic.paths import all_of, implies
 from stdmm_proofs.symbolic.unbounded import (
     Int,
@@ -30,6 +30,7 @@ def compare_alike(x: Any, y: Any, other_x: Any, other_y: Any) -> Any:
 
 
 def by_polynomials() -> None:
+    alone()
     unfold(over, scaled_by, real_product, power)
 
 
@@ -132,13 +133,6 @@ def scaling_grows(r: Real, m: Int, n: Int) -> Steps:
 
 
 @lemma(THEOREM)
-def scaled_product(x: Real, m: Int, y: Real, n: Int) -> Steps:
-    yield times(scaled(x, m), scaled(y, n)) == scaled(times(x, y), m + n)
-    powers_multiply(m, n)
-    by_polynomials()
-
-
-@lemma(THEOREM)
 def product_of_sum(x: Real, y: Real, z: Real) -> Steps:
     yield times(x + y, z) == times(x, z) + times(y, z)
     by_polynomials()
@@ -148,6 +142,16 @@ def product_of_sum(x: Real, y: Real, z: Real) -> Steps:
 def product_of_product(x: Real, y: Real, z: Real) -> Steps:
     yield times(times(x, y), z) == times(x, times(y, z))
     by_polynomials()
+
+
+@lemma(THEOREM)
+def scaled_product(x: Real, m: Int, y: Real, n: Int) -> Steps:
+    yield times(scaled(x, m), scaled(y, n)) == scaled(times(x, y), m + n)
+    for factor, shift, other in (x, m, scaled(y, n)), (y, n, x):
+        scaled_is_a_product(factor, shift)
+        scaled_is_a_product(times(factor, other), shift)
+        product_of_product(two_to(shift), factor, other)
+    scaled_twice(times(x, y), n, m)
 
 
 @lemma(THEOREM)

@@ -162,7 +162,8 @@ def positive_zero(code: Int, format: Result) -> Steps:
 @lemma(NORMS)
 def squares_multiply(x: Real, y: Real) -> Steps:
     yield square(times(x, y)) == times(square(x), square(y))
-    by_polynomials()
+    for factors in (x, y, times(x, y)), (y, y, x), (x, x, square(y)):
+        algebra.product_of_product(*factors)
 
 
 @lemma(NORMS)

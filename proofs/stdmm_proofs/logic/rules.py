@@ -155,6 +155,7 @@ class Proof:
         self.invariants: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {}
         self.repetitions: dict[str, Repetition] = {}
         self.enclosed: Any = None
+        self.uses_unasked = True
         self.indices: list[Any] = []
         self.at_index: Callable[[Any], Any] = lambda _: None
         self.after_call: dict[str, Callable[[Any], Any]] = defaultdict(lambda: lambda _: None)
@@ -215,7 +216,7 @@ class Proof:
         for definition in self.unfolded:
             for use in definition.uses():
                 use.unfold()
-        for rule in reversed(self.earlier):
+        for rule in reversed(self.earlier) if self.uses_unasked else ():
             for use in rule.about.uses() if rule.about else ():
                 rule(*use.arguments)
         for use in floor_of.uses():
@@ -257,6 +258,11 @@ def given(*premises: Any) -> None:
 def unfold(*definitions: Definition) -> None:
     """Give the solver each use of these, in turn. To name one twice goes a level deeper."""
     current().proof.unfolded += definitions
+
+
+def alone() -> None:
+    """Use no lemma unasked. Facts that are beside the point lead nonlinear searches astray."""
+    current().proof.uses_unasked = False
 
 
 def induction(on: str = "stop", down_to: str | None = "start") -> None:
