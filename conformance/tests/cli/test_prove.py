@@ -16,7 +16,7 @@ def test_prove_reports_each_chosen_theorem(cli):
     assert headings == [["exact-product", "proved"], ["false-33-bits", "witnessed"]]
     assert "requirements: SPC-PRODUCT" in run.out
     assert "scope: values of any size" in run.out
-    assert "2 of 2 theorems hold: 12 cases and 3 controls" in run.out
+    assert "2 of 2 theorems hold: 14 cases and 3 controls" in run.out
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_exported_queries_have_the_status_that_they_state(cli, tmp_path):
     run = cli("prove", "exact-product", "--jobs", 1, "--export", tmp_path / "new")
     assert (run.status, "1 of 1 theorems hold" in run.out) == (0, True)
     paths = sorted((tmp_path / "new").iterdir())
-    assert len(paths) == 13
+    assert len(paths) == 15
     for path in paths:
         reader, expected = z3.Solver(), "sat" if "control" in path.name else "unsat"
         reader.from_file(str(path))
