@@ -85,6 +85,7 @@ def steps(gpu: Gpu, device: str) -> Iterator[Step]:
     yield Step("build", 180, gpu.build)
     check = "run", "--target", ours, "--level", "smoke", "--json", "stdmm-torch.json"
     yield _stdmm("stdmm-torch", 300, *check, brief="--case examples/*")
+    yield _stdmm("fingerprint", 180, "fingerprint", "--device", device, brief="--dtype bfloat16")
     yield _survey("survey-torch", torch, format="binary32")
     yield _identify("identify-torch", torch)
     for instruction in gpu.instructions:

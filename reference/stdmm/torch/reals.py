@@ -13,9 +13,7 @@ import torch
 from torch import Tensor
 
 from stdmm.arrays.codes import to_float
-from stdmm.core.encoding import encode, largest
 from stdmm.core.formats import Format
-from stdmm.core.rounding import fit_infinity
 from stdmm.core.rows import REDUCTIONS
 from stdmm.core.values import Value
 from stdmm.engines import open_rows, reference
@@ -74,19 +72,15 @@ class _Tensors:
 
 
 def _codes(x: Tensor, out: Format, signed_zero: bool) -> Tensor:
-    """Rounded in binary64 and encoded as integers, so flushing subnormals has no effect."""
+    """For a format with infinities. No step is subnormal, so flushing has no effect."""
     bits, size = out.precision - 1, x.abs().clamp(max=2.0**130)
     fields = (size.view(torch.int64) >> 52).clamp_(min=1023 + out.emin)
     # The anchor's last place is the format's step, so adding it rounds and counts the steps.
     anchor = ((fields + (52 - bits)) << 52).view(torch.float64)
     moved = size + anchor
     rank = moved.view(torch.int64) - anchor.view(torch.int64) + ((fields - 1023 - out.emin) << bits)
-    negative = x.signbit() if signed_zero and out.has_negative_zero else x.signbit() & (rank != 0)
-    beyond = [encode(fit_infinity(side, out, False), out) for side in (True, False)]
-    codes = rank + negative * out.sign_mask
-    codes = torch.where(
-        moved - anchor > to_float(largest(out)), torch.where(negative, *beyond), codes
-    )
+    negative = x.signbit() if signed_zero else x.signbit() & (rank != 0)
+    codes = rank.clamp_(max=out.largest_rank + 1) + negative * out.sign_mask
     return codes.masked_fill_(x.isnan(), out.nan_code)
 
 

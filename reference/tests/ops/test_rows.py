@@ -176,3 +176,9 @@ def test_ties_and_hairs(name, x, options, result, engine):
     with always_fast():
         got = getattr(ops, name)(x, **options, out_format="bfloat16", engine=engine)
     assert_same_bits(got, np.array(result, DTYPES["bfloat16"]))
+
+
+@pytest.mark.parametrize("out", ["e4m3", "e4m3fnuz", "e5m2fnuz"])
+def test_ends_that_overflow_on_both_sides_settle_nothing(out):
+    with always_fast():
+        assert ops.sum([2.0**127, 2.0**75, 1, -(2.0**75), -(2.0**127), 2], out_format=out) == 3

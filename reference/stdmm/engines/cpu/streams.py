@@ -128,7 +128,10 @@ def certified(ends: Ends, out: Format, signed_zero: bool) -> tuple[Lanes, Any]:
         for x in ends
     )
     flags = ir.IntType(GROUP)
-    masks = low.each(lambda a, b: builder.icmp_unsigned("!=", a, b), high).parts
+    differing = low.each(lambda a, b: builder.icmp_unsigned("!=", a, b), high)
+    if not out.has_infinity:  # Overflow on both sides gives the same NaN.
+        differing |= ends[0] * ends[1] < 0.0
+    masks = differing.parts
     size = masks[0].type.count
     words = [builder.zext(builder.bitcast(mask, ir.IntType(size)), flags) for mask in masks]
     shifted = [builder.shl(word, flags(at * size)) for at, word in enumerate(words)]
