@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from types import FunctionType
 from typing import Any
@@ -20,6 +20,7 @@ from stdmm.torch.routes import fixed, optimizers, table
 from stdmm.torch.routing import Routing, tensors_in
 from stdmm.torch.tensors import unrouted
 
+_PLAIN = frozenset((Tensor, Parameter))
 _SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
 # ATen has these too, with their arguments in another order.
 _ONLY_IN_FUNCTIONAL = ("batch_norm", "instance_norm")
@@ -122,7 +123,11 @@ class Reproducing(Routing):
         return self._leave(name, reason, func, args, kwargs)
 
     def _function(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        is_plain = all(kind in (Tensor, Parameter) for kind in types)
+        is_plain = _PLAIN.issuperset(types)
+        if is_plain and fixed.is_fixed_call(func, args, kwargs):
+            # Most calls are these, and seeing them again as operators would double their cost.
+            with torch._C._DisableTorchDispatch():
+                return func(*args, **kwargs)
         if func in self._routes and is_plain and _has_values(tensors_in(args, kwargs), kwargs):
             name, route, in_place = self._routes[func]
             routing.refuse_transforms(name)
@@ -140,7 +145,7 @@ class Reproducing(Routing):
         return func(*args, **kwargs)
 
     def _operator(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if types and not all(kind in (Tensor, Parameter) for kind in types):
+        if not _PLAIN.issuperset(types):
             return NotImplemented  # The subclass goes first, and calls operators on plain tensors.
         if fixed.is_fixed(func) and not routing.sums_across_ranks(func, args):
             return func(*args, **kwargs)
@@ -184,6 +189,17 @@ class Reproducing(Routing):
 
 
 @contextmanager
+def _one_thread() -> Iterator[None]:
+    """PyTorch has little left to do, and its idle threads would spin and starve the engines'."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
 def reproducible(
     arithmetic: str = "exact", strict: bool = True, *, engine: str = "auto"
 ) -> Iterator[Routing]:
@@ -202,6 +218,7 @@ def reproducible(
     """
     counts = Reproducing(arithmetic, engine, strict)
     with (
+        nullcontext() if counts._engine == "torch" else _one_thread(),
         counts._interception.block(),
         optimizers.own_steps(lambda name: counts.routed.update([name])),
     ):

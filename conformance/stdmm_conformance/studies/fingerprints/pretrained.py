@@ -57,10 +57,12 @@ def _padded(model: Any, tokens: Tensor, before: int) -> Tensor:
 
 
 def _token_by_token(model: Any, tokens: Tensor) -> Tensor:
-    cache, logits = None, []
+    cache: dict[str, Any] = {}
+    logits = []
     for token in tokens.split(1, dim=1):
-        output = model(token, past_key_values=cache, use_cache=True)
-        cache = output.past_key_values
+        output = model(token, use_cache=True, **cache)
+        # Transformers has had both names for it.
+        cache = {name: output[name] for name in ("cache", "past_key_values") if name in output}
         logits.append(output.logits)
     return torch.cat(logits, 1)
 

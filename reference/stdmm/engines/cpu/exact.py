@@ -1,25 +1,32 @@
 """The `exact` profile, and sums of integers: a binary64 GEMM, whose roundings are then checked."""
 
+from contextlib import nullcontext
+from itertools import groupby
 from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from stdmm.arrays.codes import Array, Factor
+from stdmm.engines.cpu import few_rows
 from stdmm.engines.cpu.certifying import certify
 from stdmm.engines.cpu.epilogue import Epilogue, Factors, Tile, prepare_epilogue
 from stdmm.engines.cpu.lanes import LANES
 from stdmm.engines.cpu.rows import Rows, decode_rows
 from stdmm.engines.cpu.settling import finish, settle
 from stdmm.engines.cpu.sources import Operand, address_of, aligned_empty, operand, optional_source
-from stdmm.engines.cpu.threads import run_all, shared_spans, spans
+from stdmm.engines.cpu.threads import SERIAL_BLAS, run_all, shared_spans, shares, spans
 from stdmm.engines.problem import Problem
 
 _TILE_SIDE = 1024
+# Products so small that a BLAS starts no threads for them.
+_BLAS_STAYS_SERIAL = 1 << 13
 # In binary64 values: what stays in the cache between decoding and multiplying, and the most
 # that slices and their products may take.
 _CACHED = 1 << 18
 _SLICE_ROOM = 1 << 21
+# The most that all threads' decoded operands may take together.
+_ALL_ROOMS = 1 << 24
 # A slice's norm is at most 2^26 of its last places, give or take, so products of slices are exact.
 _SLICE_BITS = 26
 
@@ -133,23 +140,71 @@ def _precision(factor: Factor) -> int:
     return factor.format.precision + (0 if factor.scaled is None else factor.scaled.scale.precision)
 
 
+def _with_few_rows(problem: Problem, epilogue: Epilogue, sides: list[Operand], wide: bool) -> bool:
+    """Write all codes, unless so many stay open that the general way is quicker."""
+    shape, length = (problem.matrices, *problem.shape[-2:]), problem.length
+    matrices, m, n = shape
+    a = _decode(sides[0], (0, matrices), (0, m), length, np.empty(matrices * m * (length + 8)))
+    rows = a.rows()
+    sums, sizes = few_rows.multiply(rows, sides[1].elements, shape, problem.b.format.precision)
+    # Certifying reads only what follows each of b's rows, so the rows themselves need not exist.
+    factors = Factors(rows, Rows(address_of(sizes) - 8 * length, length, 2, 2 * n), int(wide))
+    pending, count = certify(epilogue, Tile(0, matrices, 0, m, 0, n), sums[None], factors)
+    if count > 2 + sums.size * length / 100_000:
+        return False
+    for matrix, column in np.argwhere(pending.any(1)).tolist() if count else ():
+        b = _decode(sides[1], (matrix, 1), (column, 1), length, np.empty(length + 8))
+        own = _Decoded(a.array[matrix : matrix + 1], length)
+        _multiply(epilogue, Tile(matrix, 1, 0, m, column, 1), own, b, wide)
+    return True
+
+
+def _by_tiles(problem: Problem, epilogue: Epilogue, sides: list[Operand], wide: bool) -> None:
+    """Each thread takes tiles of its own. If that needs too much room, all share each tile."""
+    (m, n), length, matrices = problem.shape[-2:], problem.length, problem.matrices
+    stride, threads = _width(length) + 8, shares(matrices * m * n * (length / 25 + 4))
+    # With few rows, decoding b is most of the work, and it pays to keep that in the cache.
+    rows = spans(m, _TILE_SIDE)
+    columns = spans(n, min(max(_CACHED // stride, 8 * m), _TILE_SIDE))
+    if together := threads * (rows[0][1] + columns[0][1]) * stride > _ALL_ROOMS:
+        threads = 1
+    for _ in range(threads):
+        if (count := matrices * len(rows) * len(columns)) % threads == 0 or count > 4 * threads:
+            break
+        if rows[0][1] > columns[0][1]:
+            rows = spans(m, -(-m // (len(rows) + 1)))
+        else:
+            columns = spans(n, -(-n // (len(columns) + 1)))
+    height, breadth = rows[0][1], columns[0][1]
+    depth = _CACHED // ((height + breadth) * stride + height * breadth)
+    stacks = spans(matrices, min(depth, -(-matrices // threads)))
+    tiles = [(stack, row, column) for stack in stacks for row in rows for column in columns]
+
+    def work(share: tuple[int, int]) -> None:
+        rooms = [aligned_empty(stacks[0][1] * side[0][1] * stride) for side in (rows, columns)]
+        own = tiles[share[0] : share[0] + share[1]]
+        with np.errstate(all="ignore"):
+            for (stack, row), along in groupby(own, key=lambda tile: tile[:2]):
+                a = _decode(sides[0], stack, row, length, rooms[0])
+                for _, _, column in along:
+                    b = _decode(sides[1], stack, column, length, rooms[1])
+                    _multiply(epilogue, Tile(*stack, *row, *column), a, b, wide)
+
+    with nullcontext() if together or m * n * length <= _BLAS_STAYS_SERIAL else SERIAL_BLAS:
+        run_all(work, spans(len(tiles), -(-len(tiles) // threads)))
+
+
 def matmul(problem: Problem, codes: Array) -> None:
     """Write the codes of a product."""
-    batch, (m, n), length = problem.shape[:-2], problem.shape[-2:], problem.length
-    stride = _width(length) + 8
-    rows = spans(m, _TILE_SIDE)
-    # With few rows, decoding b is most of the work, and it pays to keep that in the cache.
-    columns = spans(n, min(max(_CACHED // stride, 8 * m), _TILE_SIDE))
-    height, breadth = rows[0][1], columns[0][1]
-    stacks = spans(problem.matrices, _CACHED // ((height + breadth) * stride + height * breadth))
-    a_room, b_room = (aligned_empty(stacks[0][1] * count * stride) for count in (height, breadth))
-    a_side, b_side = operand(problem.a, batch), operand(problem.b, batch)
+    batch = problem.shape[:-2]
+    sides = [operand(problem.a, batch), operand(problem.b, batch)]
     epilogue = prepare_epilogue(problem, optional_source(problem.c, batch), codes)
     wide = _precision(problem.a) + _precision(problem.b) > 53
-    with np.errstate(all="ignore"):
-        for stack in stacks:
-            for row in rows:
-                a = _decode(a_side, stack, row, length, a_room)
-                for column in columns:
-                    b = _decode(b_side, stack, column, length, b_room)
-                    _multiply(epilogue, Tile(*stack, *row, *column), a, b, wide)
+    if (
+        few_rows.applies(problem.b, problem.shape[-2])
+        and problem.matrices * problem.length < _CACHED
+    ):
+        with np.errstate(all="ignore"):
+            if _with_few_rows(problem, epilogue, sides, wide):
+                return
+    _by_tiles(problem, epilogue, sides, wide)

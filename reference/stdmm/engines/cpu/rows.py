@@ -53,7 +53,8 @@ class Rows(NamedTuple):
     matrix_stride: int = 0
 
 
-def _reduce(builder: Any, count: Any, body: Callable[..., Any], *folds: tuple[Any, float]) -> Any:
+def reduced(builder: Any, count: Any, body: Callable[..., Any], *folds: tuple[Any, float]) -> Any:
+    """Loop over groups of sixteen with one state for each fold, and then fold each one's lanes."""
     starts = [spread(builder, start) for _, start in folds]
     results = loop(builder, count, LANES, body, *starts)
     scalars = [first_lane(across(fold, x)) for (fold, _), x in zip(folds, results, strict=True)]
@@ -70,7 +71,7 @@ def _squares_and_last_place(builder: Any, row: Any, count: Any) -> Any:
         x = Buffer(builder, row).at(k).load()
         return [x.call("fma", x, squares), minimum(last_place(x), last)]
 
-    return _reduce(builder, count, body, _SUM, (minimum, _LARGE))
+    return reduced(builder, count, body, _SUM, (minimum, _LARGE))
 
 
 def _products(compute: Callable[[Lanes, Lanes], Lanes]) -> Any:
@@ -82,7 +83,7 @@ def _products(compute: Callable[[Lanes, Lanes], Lanes]) -> Any:
             Buffer(builder, out).at(k).store(x)
             return [maximum(abs(x), top)]
 
-        return _reduce(builder, count, body, _LARGEST)
+        return reduced(builder, count, body, _LARGEST)
 
     return primitive(types.float64, DOUBLES, DOUBLES, DOUBLES, types.int64)(emit)
 
@@ -115,7 +116,7 @@ def _special_products(builder: Any, a: Any, b: Any, count: Any) -> Any:
         x, y = (Buffer(builder, row).at(k).load() for row in (a, b))
         return [total + where(is_finite(x) & is_finite(y), 0.0, x * y)]
 
-    return _reduce(builder, count, body, _SUM)
+    return reduced(builder, count, body, _SUM)
 
 
 @helper

@@ -1,12 +1,16 @@
 """Running independent pieces of work on `NUMBA_NUM_THREADS` threads."""
 
 import os
+import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
-from typing import TypeVar
+from contextlib import ExitStack
+from functools import cache, cached_property
+from typing import Any, TypeVar
 
 import numba
+import threadpoolctl
 
 Piece = TypeVar("Piece")
 
@@ -16,9 +20,12 @@ THREADS: int = numba.config.NUMBA_NUM_THREADS
 _LEAST_SHARE = 200_000
 
 
+_sharing = threading.local()
+
+
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS, "stdmm")
+    return ThreadPoolExecutor(THREADS - 1, "stdmm")
 
 
 if hasattr(os, "register_at_fork"):
@@ -27,6 +34,8 @@ if hasattr(os, "register_at_fork"):
 
 def shares(nanoseconds: float) -> int:
     """Into how many pieces it pays to cut this much work."""
+    if getattr(_sharing, "is_on", False):
+        return 1
     return max(1, min(THREADS, int(nanoseconds / _LEAST_SHARE)))
 
 
@@ -43,15 +52,62 @@ def shared_spans(count: int, nanoseconds_each: float) -> list[tuple[int, int]]:
 
 
 def run_all(work: Callable[[Piece], object], pieces: Sequence[Piece]) -> None:
-    """Do the work on every piece. It must not call this function itself."""
-    if THREADS == 1 or len(pieces) == 1:
+    """Do the work on every piece. This thread takes part, so it never waits for one to wake."""
+    if THREADS == 1 or len(pieces) == 1 or getattr(_sharing, "is_on", False):
         for piece in pieces:
             work(piece)
         return
-    futures = [_pool().submit(work, piece) for piece in pieces]
+    waiting = deque(pieces)
+
+    def take_pieces() -> None:
+        _sharing.is_on = True
+        try:
+            while (piece := _next(waiting)) is not None:
+                work(piece)
+        finally:
+            _sharing.is_on = False
+            waiting.clear()
+
+    futures = [_pool().submit(take_pieces) for _ in range(min(THREADS, len(pieces)) - 1)]
     try:
-        for future in futures:
-            future.result()
+        take_pieces()
     finally:
         # Kernels hold raw addresses, so even an interrupt must not free the arrays under them.
-        wait([future for future in futures if not future.cancel()])
+        started = [future for future in futures if not future.cancel()]
+        wait(started)
+    for future in started:
+        future.result()
+
+
+def _next(waiting: deque[Piece]) -> Piece | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
+
+
+class _SerialBlas:
+    """Keeps the BLAS to one thread. Its idle threads would spin, and starve ours."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+        self._undo = ExitStack()
+
+    @cached_property
+    def _libraries(self) -> Any:
+        return threadpoolctl.ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._undo.enter_context(self._libraries.limit(limits=1))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._undo.close()
+
+
+SERIAL_BLAS = _SerialBlas()

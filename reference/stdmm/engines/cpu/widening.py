@@ -24,13 +24,17 @@ def _four(width: int, builder: Any, address: Any, k: Any) -> Any:
     return builder.fpext(codes, DOUBLE_PART)
 
 
+def sixteen(width: int, builder: Any, address: Any, k: Any) -> Lanes:
+    """The values k to k + 15 after the address, where each code has this many bytes."""
+    starts = [builder.add(k, INT64(i)) for i in range(0, LANES, 4)]
+    return Lanes(builder, [_four(width, builder, address, start) for start in starts])
+
+
 def _line(width: int, builder: Any, address: Any, count: Any, out: Any) -> None:
     """Widen a positive multiple of sixteen codes."""
 
     def body(k: Any) -> None:
-        starts = [builder.add(k, INT64(i)) for i in range(0, LANES, 4)]
-        parts = [_four(width, builder, address, start) for start in starts]
-        Buffer(builder, out).at(k).store(Lanes(builder, parts))
+        Buffer(builder, out).at(k).store(sixteen(width, builder, address, k))
 
     loop(builder, count, LANES, body)
 

@@ -34,6 +34,21 @@ _NAMES = frozenset(f"{_MOVING} {_COMPARING} {_EXACT}".split())
 _ACROSS_RANKS = ("c10d", "_c10d_functional", "_c10d_functional_autograd")
 
 
+_METHODS = "__getitem__ contiguous expand float neg reshape split to transpose unsqueeze view"
+_CALLS = {torch.cat, *(getattr(torch.Tensor, name) for name in _METHODS.split())}
+_SUMS_AND_PRODUCTS = {torch.Tensor.add, torch.Tensor.sub, torch.Tensor.mul}
+
+
+def is_fixed_call(func: Any, args: Any, kwargs: Any) -> bool:
+    """Whether this is one of the commonest calls, which need no closer look."""
+    if func in _SUMS_AND_PRODUCTS and len(args) == 2 and not kwargs:
+        dtype = args[0].dtype
+        if isinstance(args[1], torch.Tensor):
+            return args[1].dtype == dtype and dtype.is_floating_point
+        return dtype == torch.float32 and type(args[1]) in (int, float)
+    return func in _CALLS
+
+
 @cache
 def is_fixed(func: Any) -> bool:
     """Whether that holds for floating tensors. Sums across ranks have to be ruled out apart."""
