@@ -21,8 +21,10 @@ from stdmm.core.formats import BINARY32, Format
 from stdmm.core.functions import FUNCTIONS, INPUTS
 from stdmm.engines import dispatch
 from stdmm.engines.cpu import functions
+from stdmm_conformance.files.markdown import table, with_region
 
 TABLES = Path(stdmm_conformance.generators.__file__).with_name("hardest.json")
+PAGE = Path(__file__).parents[2] / "docs/operations.md"
 UNARY = [name for name, count in FUNCTIONS.items() if count == 1]
 PIECE, KEPT = 1 << 20, 64
 SAMPLE_STEP = 65_537
@@ -73,6 +75,14 @@ def binary32(name: str) -> dict[str, Any]:
     distances = [mpfr_oracle.distance_from_tie(name, value) for value in values]
     hardest = [f"{code:08x}" for _, code in sorted(zip(distances, opened, strict=True))[:KEPT]]
     return {"blake3": digest.hexdigest(), "open": len(opened), "hardest": hardest}
+
+
+def page(tables: Path = TABLES) -> str:
+    """The manual's page, with the digests of these tables."""
+    entries = json.loads(tables.read_text(encoding="utf-8"))["functions"]
+    rows = [[f"`{x}`", f"{entries[x]['open']:,}", f"`{entries[x]['blake3']}`"] for x in UNARY]
+    body = table(["Function", "Open", "BLAKE3"], rows)
+    return with_region(PAGE.read_text(encoding="utf-8"), "digests", "end of digests", body)
 
 
 def main() -> None:

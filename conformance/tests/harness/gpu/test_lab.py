@@ -58,7 +58,8 @@ def test_on_a_mock_h100(mock, tools, tmp_path, monkeypatch):
     monkeypatch.setenv("MOCK_ARCHITECTURE", "sm_90")
     tools({"nvidia-smi": H100, "nvcc": f"cp '{mock}' harness"})
     # Only one step imports PyTorch, and none searches for a model: those are most of the cost.
-    done, found, files = make_lab(tmp_path, "*mma.sync", "*unit-8*", "*-torch*", "identify*")
+    skipped = "*mma.sync", "*unit-8*", "*-torch*", "identify*", "fingerprint"
+    done, found, files = make_lab(tmp_path, *skipped)
     assert done.returncode == 0, done.stdout
     assert [x["outcome"] for x in found.values()] == ["done"] * 8
     assert "-gencode=arch=compute_90a,code=sm_90a" in found["build"]["command"]
@@ -74,7 +75,7 @@ def test_on_a_mock_h100(mock, tools, tmp_path, monkeypatch):
 
 def test_a_failed_build_is_recorded(tools, tmp_path):
     tools({"nvidia-smi": H100, "nvcc": 'test "$1" = --version || { echo no room; exit 1; }'})
-    done, found, files = make_lab(tmp_path, "*torch*", "timing")
+    done, found, files = make_lab(tmp_path, "*torch*", "timing", "fingerprint")
     assert (done.returncode, files["build.log"]) == (2, b"no room\n")
     assert [x["outcome"] for x in found.values()] == ["done", "done", "failed", *["skipped"] * 12]
 
@@ -90,7 +91,7 @@ def test_every_command_of_stdmm_parses_and_each_class_has_its_model(mock, tools,
         if words[1:3] == ("-m", "stdmm_conformance"):
             for extra in (step.brief.split(), []):
                 parsed[step.name] = commands[words[3]].make_context("", [*words[4:], *extra]).params
-    assert len(parsed) == 15
+    assert len(parsed) == 16
     models = [x["disclosed"] for name, x in parsed.items() if name.startswith("suite")]
     assert models == ["nvidia-hopper"] * 3 + ["nvidia-hopper-mma"]
 

@@ -64,8 +64,10 @@ def _sums(
                     total, squares, least = _binary32_dot(row_of(a, matrix, row), stored, a.width)
                 doubles_at(sums)[(matrix * rows + row) * columns + column] = total
             own = doubles_at(sizes + 16 * (matrix * columns + column))
-            own[0] = np.sqrt(squares) if squares < np.inf else np.inf
-            own[1] = own[0] * units / from_bits(bits_of(least) >> 52 << 52)
+            norm = np.sqrt(squares) if squares < np.inf else np.inf
+            # The bound allows each product K roundings. Here it meets its lane's, and five more.
+            own[0] = norm * (a.width // LANES + 5) / a.width
+            own[1] = norm * units / from_bits(bits_of(least) >> 52 << 52)
 
 
 def applies(b: Factor, rows: int) -> bool:
