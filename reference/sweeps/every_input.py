@@ -77,12 +77,14 @@ def binary32(name: str) -> dict[str, Any]:
     return {"blake3": digest.hexdigest(), "open": len(opened), "hardest": hardest}
 
 
-def page(tables: Path = TABLES) -> str:
-    """The manual's page, with the digests of these tables."""
-    entries = json.loads(tables.read_text(encoding="utf-8"))["functions"]
+def page() -> str:
+    """The manual's page, with the stored digests."""
+    entries = json.loads(TABLES.read_text(encoding="utf-8"))["functions"]
     rows = [[f"`{x}`", f"{entries[x]['open']:,}", f"`{entries[x]['blake3']}`"] for x in UNARY]
     body = table(["Function", "Open", "BLAKE3"], rows)
-    return with_region(PAGE.read_text(encoding="utf-8"), "digests", "end of digests", body)
+    return with_region(
+        PAGE.read_text(encoding="utf-8"), "<!-- digests -->", "<!-- end of digests -->", body
+    )
 
 
 def main() -> None:
@@ -90,18 +92,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("inputs", choices=["narrow", "binary32"])
     parser.add_argument("--function", action="append", choices=UNARY, help="only these")
-    parser.add_argument("--tables", type=Path, default=TABLES, help="the file to bring up to date")
     options = parser.parse_args()
     for name in options.function or UNARY:
         if options.inputs == "narrow":
             count = sum(narrow(name, format) for format in INPUTS if format.bits <= 16)
             print(f"{name}: {count:,} results agree", flush=True)
             continue
-        entry, stored = binary32(name), json.loads(options.tables.read_text(encoding="utf-8"))
+        entry, stored = binary32(name), json.loads(TABLES.read_text(encoding="utf-8"))
         if stored["functions"].get(name, {}).get("blake3", entry["blake3"]) != entry["blake3"]:
             sys.exit(f"{name}: the digest is {entry['blake3']}, which is not the published one")
         stored["functions"][name] = entry
-        options.tables.write_text(json.dumps(stored, indent=1) + "\n", encoding="utf-8")
+        TABLES.write_text(json.dumps(stored, indent=1) + "\n", encoding="utf-8")
+        PAGE.write_text(page(), encoding="utf-8")
         print(f"{name}: {entry['blake3']}, {entry['open']:,} left open by binary64", flush=True)
 
 
