@@ -1,7 +1,9 @@
 """Clause 15 in both engines, against MPFR."""
 
+import json
 from itertools import product
 
+import every_input
 import mpfr_oracle
 import numpy as np
 import pytest
@@ -96,3 +98,15 @@ def test_ties_and_hairs(name, operands, result, engine):
     with always_fast():
         got = getattr(ops, name)(*operands, out_format="bfloat16", engine=engine)
     assert_same_bits(got, np.array(result, DTYPES["bfloat16"]))
+
+
+def test_the_manual_has_the_stored_digests():
+    assert every_input.PAGE.read_text(encoding="utf-8") == every_input.page()
+
+
+@pytest.mark.parametrize("name", UNARY)
+def test_the_hardest_inputs(name):
+    stored = json.loads(every_input.TABLES.read_text(encoding="utf-8"))["functions"][name]
+    x = typed("binary32", [int(code, 16) for code in stored["hardest"]])
+    assert mpfr_oracle.distance_from_tie(name, float(x[0])) < 2.0**-26
+    check(name, [x], ["binary32"], 8)
