@@ -4,6 +4,7 @@ from causal import causal_product
 from errors import Invalid, Unsupported, require
 from formats import BINARY32, INT32, INTEGERS, NARROW, NVFP4, UE4M3, WIDE, named, scaled_named
 from inner import accumulator_format
+from later_questions import LATER_OPERATIONS
 from lines import Line, as_scale
 from operation import Attributes, are_integers, default_result, element
 from quantization import Quantizer, computed_tensor_scale
@@ -164,6 +165,7 @@ OPERATIONS = {
         "profile out_format scaled scale_rule offset",
         "p p_tensor_scale v v_tensor_scale",
     ),
+    **LATER_OPERATIONS,
 }
 
 
