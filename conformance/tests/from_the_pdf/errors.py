@@ -6,7 +6,7 @@ class Invalid(Exception):
 
 
 class Unsupported(Exception):
-    """The question names something that version 1.0 does not define."""
+    """The question names something that version 1.1 does not define."""
 
 
 def require(condition, reason):

@@ -42,8 +42,8 @@ def main():
     if sys.stdin.readline().split() != ["stdmm", "1"]:
         print("refuse only version 1 of the protocol is known", flush=True)
         return
-    print("info device any processor, in integer arithmetic")
-    print(f"info software written from the text of version 1.0, Python {platform.python_version()}")
+    print("info device any processor, in integer and ball arithmetic")
+    print(f"info software written from the text of version 1.1, Python {platform.python_version()}")
     print("ready", flush=True)
     question = []
     for words in map(str.split, sys.stdin):

@@ -1,4 +1,4 @@
-"""The implementation that was model-written from the PDF alone, and the annex's transcripts."""
+"""The implementation that was model-written from the text alone, and the annex's transcripts."""
 
 import re
 import shlex
@@ -12,11 +12,13 @@ PROGRAM = [sys.executable, str(Path(__file__).parents[1] / "from_the_pdf" / "mai
 ANNEX = Path(__file__).parents[3] / "spec" / "annex-vectors.md"
 
 
-def test_it_passes_the_smoke_level_of_the_clauses_that_it_saw(cli, shipped):
+def test_it_passes_the_smoke_level(cli):
     done = cli("run", "--level", "smoke", "--target", f"exec:{shlex.join(PROGRAM)}")
-    later = list(shipped.cases(True, lambda question: question.record.family))
     assert done.status == 0
-    assert f" 0 failed, {len(later)} unsupported" in done.out
+    assert " 0 failed, 0 unsupported" in done.out
+    for family in ("functions", "rows"):
+        for name in ("binary32", "bfloat16", "binary16"):
+            assert f"{family}-{name}" in done.out
 
 
 def test_the_transcripts_are_what_both_sides_write():
