@@ -1,8 +1,9 @@
-"""A third set of faults, model-written from the standard's text without sight of the vectors."""
+"""Four sets of faults, model-written from the standard's text without sight of the vectors."""
 
 from stdmm_conformance.mutants.unseen import (
     adder,
     converters,
+    fourth,
     kernels,
     lanes,
     scale_paths,
@@ -11,4 +12,14 @@ from stdmm_conformance.mutants.unseen import (
     third,
 )
 
-__all__ = ["adder", "converters", "kernels", "lanes", "scale_paths", "second", "sums", "third"]
+__all__ = [
+    "adder",
+    "converters",
+    "fourth",
+    "kernels",
+    "lanes",
+    "scale_paths",
+    "second",
+    "sums",
+    "third",
+]
