@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stdmm_conformance.generators.families.lanes import ALIKE
+from stdmm_conformance.generators.families.lanes import ALIKE, UNLIKE
 from stdmm_conformance.generators.hard import alignment
 from stdmm_conformance.generators.hard.parts import Setting, cases_of
 from stdmm_conformance.suite.case import Case
@@ -19,6 +19,7 @@ def cases() -> Iterator[Case]:
     yield from cases_of(
         (x for x in alignment.KINDS if x.name in ("gaps", "landings", "levels")), lesser
     )
+    yield from cases_of((x for x in alignment.KINDS if x.name == "depths"), UNLIKE)
     landings = [x for x in alignment.KINDS if x.name == "landings"]
     yield from cases_of(landings, [Setting.of("binary32"), Setting.of("binary32", "exact")])
     fitting = (x for x in alignment.KINDS if x.name in _IN_TF32)

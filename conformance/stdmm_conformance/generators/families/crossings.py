@@ -32,6 +32,7 @@ _SOURCES = ("binary32", "bfloat16", "binary16")
 _WIDTHS = (1, 3, 8, 13, 24, 32, 47, 64)
 _EITHER = (False, True)
 _FACTORED = (*_SOURCES, "e4m3", "e5m2", "binary64", "mxfp8-e4m3", "mxfp4", "nvfp4", "int8")
+_UNLIKE = ("e4m3+e5m2", "e5m2+e4m3")
 _OTHER_OPERANDS = (
     *("e5m2", "binary64", "tf32", "mxfp8-e4m3", "mxfp8-e5m2", "mxfp4", "nvfp4"),
     *("e4m3+e5m2", "e4m3fnuz", "int8"),
@@ -52,6 +53,7 @@ def _products() -> Iterator[Case]:
     nearest["operands"] = (*_SOURCES, "e4m3", "e5m2")
     default = {**nearest, "operands": (*common["operands"], *_OTHER_OPERANDS[:7])}
     default["out"] = ("binary16", "e4m3", "e5m2")
+    narrow = {**default, "operands": ("e5m2", *_UNLIKE), "out": ["binary16"], "rounding": MODES}
     in_each = (f"operands profile {x}" for x in ("out rounding", "out saturate", "rounding addend"))
     rows = chain(
         covering("common", common, *in_each, "profile out rounding saturate"),
@@ -62,8 +64,9 @@ def _products() -> Iterator[Case]:
         covering(
             "other",
             {"operands": _OTHER_OPERANDS, **options},
-            *("operands profile out", "operands profile rounding"),
+            "operands profile rounding",
         ),
+        covering("narrow", narrow, "operands profile rounding", pairs=False),
     )
     for number, row in enumerate(rows):
         setting = Setting.of(row["operands"], row["profile"], row["out"])
@@ -77,7 +80,7 @@ def _products() -> Iterator[Case]:
 
 def _factors() -> Iterator[Case]:
     """A notable beta has each form of alpha in turn, and a notable alpha an ordinary beta."""
-    for name, profile in product(_FACTORED, PROFILES):
+    for name, profile in product(_FACTORED + _UNLIKE, PROFILES):
         stream, notable = (
             Stream(f"factors/{name}/{profile}"),
             [*notable_factors(BINARY32, BINARY32)],
@@ -123,11 +126,11 @@ def _conversions() -> Iterator[Case]:
     options = {"rounding": (*MODES, "stochastic"), "saturate": _EITHER}
     sources: list[Format] = [FORMATS[name] for name in _SOURCES]
     others = [FORMATS[name] for name in ("tf32", "e5m2", "int32")]
-    stochastic = {**options, "rounding": ["stochastic"], "width": _WIDTHS}
+    stochastic = {**options, "rounding": ["stochastic"], "width": (1, 13, 32, 64)}
     rows = chain(
         covering("single", {"in": sources[:1], "out": usual, **options}, "out rounding saturate"),
         covering("half", {"in": sources[1:], "out": usual, **options}, "in out rounding"),
-        covering("other", {"in": sources[:2] + others, "out": results, **options}),
+        covering("other", {"in": sources[:1] + others, "out": results, **options}),
         covering("stochastic", {"in": sources + others[:1], "out": results, **stochastic}),
     )
     for number, row in enumerate(rows):

@@ -69,6 +69,8 @@ def _in_units() -> Iterator[_Row]:
     for name in ("binary64", "e5m2", "tf32", "mxfp8-e4m3", "mxfp8-e5m2", "mxfp4", "nvfp4"):
         yield from _of(name, "blocked", factors, "m n c", "m k", "n k", "aligned k")
         yield from _of(name, "exact", factors, "m n", "k c")
+    for name in ("e4m3+e5m2", "e5m2+e4m3"):
+        yield from _of(name, "blocked", factors, "m n c", "m k", "n k", "aligned k")
 
 
 def _in_libraries() -> Iterator[_Row]:

@@ -15,7 +15,7 @@ _UNITS = [x for name, x in TABLE["1.0"].items() if name.startswith("unit")]
 _PAIRS = [pair for unit in _UNITS for pair in unit.operands]
 ALIKE = [Setting.of(a) for a, b in _PAIRS if a == b]
 _ALL_KINDS = [*ALIKE, Setting.of("tf32")]
-_MIXED = [Setting.of(f"{a}+{b}") for a, b in _PAIRS if a != b]
+UNLIKE = [Setting.of(f"{a}+{b}") for a, b in _PAIRS if a != b]
 _FURTHER = [Setting.of(x) for x in ("e4m3fnuz", "e5m2fnuz", "mxfp6-e3m2", "mxfp6-e2m3", "mxint8")]
 _EXACT = [Setting.of(x, "exact") for x in ("e4m3", "e5m2", "e4m3+e5m2", "e5m2+e4m3", "tf32")]
 _SCALED = [
@@ -27,8 +27,8 @@ _SCALED = [
 def cases() -> Iterator[Case]:
     """Mixed pairs share their lanes with the others, and get what tells their formats apart."""
     yield from cases_of(lanes.KINDS, _ALL_KINDS)
-    yield from cases_of((lanes.CODES, lanes.SPREADS, lanes.SIGNIFICANDS), _MIXED)
-    yield from cases_of((lanes.SPECIALS, lanes.SUBNORMAL_LEADERS, lanes.INFINITIES), _MIXED)
+    yield from cases_of((lanes.CODES, lanes.SPREADS, lanes.SIGNIFICANDS), UNLIKE)
+    yield from cases_of((lanes.SPECIALS, lanes.SUBNORMAL_LEADERS, lanes.INFINITIES), UNLIKE)
     yield from cases_of((lanes.CODES, lanes.SPECIALS, lanes.SUBNORMAL_LEADERS), _FURTHER)
     yield from cases_of((lanes.CODES, lanes.SPECIALS, lanes.INFINITIES), _EXACT + _SCALED[:3])
     yield from cases_of([lanes.SCALE_PAIRS], _SCALED)

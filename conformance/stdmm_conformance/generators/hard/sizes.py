@@ -106,9 +106,9 @@ def _scaled(stream: Stream, question: Question, spots: list[int], kinds: list[st
     for name in sorted(question.inputs.keys() & {"a_scales", "b_scales"}):
         turn, scales = np.transpose if name[0] == "b" else np.asarray, question.inputs[name]
         own = turn(scales.codes)
-        near, far = (band(stream, scales.format, (len(own), PERIOD), -x, x) for x in (2, 11))
+        near, far = (band(stream, scales.format, (len(own), PERIOD), -x, x) for x in (2, 15))
         # Narrow elements alone would add up exactly, in any order.
-        is_far = [[name[0] == "a" and kind in ("parked", "layers", "wide")] for kind in kinds]
+        is_far = [[name[0] == "a" and kind not in ("tie", "ordinary")] for kind in kinds]
         drawn = repeated(np.where(np.resize(is_far, (len(own), 1)), far, near), own.shape)
         block = scaled_format_named(question.operand_format(name[0])).block
         for row, kind in enumerate(kinds if name[0] == "a" else ["cut"] * len(own)):
