@@ -1,9 +1,9 @@
 """Time `stdmm.ops` against PyTorch on the same threads, and print the table of docs/operations.md.
 
-It exits with 1 if a ratio is above its limit.
+It exits with 1 if a ratio is above its limit. The smaller tensor fits in the cache; for the larger,
+both libraries also wait for fresh memory.
 """
 
-import argparse
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -16,10 +16,10 @@ from torch.nn import functional
 
 from stdmm import ops
 from stdmm.engines.cpu.threads import THREADS
-from stdmm.torch.tensors import to_array
+from stdmm.torch.tensors import FORMATS, to_array
 from stdmm_conformance.files.markdown import table
 
-COLUMNS = 1024
+ROWS, COLUMNS = (1024, 8192), 1024
 LIMITS = {torch.float32: 4.0, torch.bfloat16: 2.0, torch.float16: 2.0}
 Call = Callable[[], Any]
 
@@ -57,19 +57,21 @@ def _best(call: Call, repeats: int) -> float:
 
 def main() -> int:
     """Run the benchmark."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1024, help=f"rows of {COLUMNS} values")
-    rows = parser.parse_args().rows
     torch.set_num_threads(THREADS)
-    lines, missed = [], False
-    for name, dtype, ours, native in _cases(rows):
-        rounds = [[_best(call, 10) for call in (ours, native)] for _ in range(4)]
-        own, theirs = np.min(rounds, 0) * 1e9 / (rows * COLUMNS)
-        missed |= own > LIMITS[dtype] * theirs
-        label = str(dtype).removeprefix("torch.")
-        lines.append([name, label, f"{own:.2f}", f"{theirs:.2f}", f"{own / theirs:.1f}x"])
-    print(f"{rows} by {COLUMNS} values, on {THREADS} threads, in nanoseconds a value:")
-    print(table(["Operation", "dtype", "stdmm", "PyTorch", "Ratio"], lines), end="")
+    lines: dict[tuple[str, str], list[str]] = {}
+    missed = False
+    for rows in ROWS:
+        for name, dtype, ours, native in _cases(rows):
+            rounds = [
+                [_best(call, 10_000 // rows + 2) for call in (ours, native)] for _ in range(3)
+            ]
+            own, theirs = np.min(rounds, 0) * 1e9 / (rows * COLUMNS)
+            missed |= own > LIMITS[dtype] * theirs
+            cells = lines.setdefault((name, FORMATS[dtype].name), [])
+            cells += [f"{own:.1f}", f"{own / theirs:.1f}x"]
+    headings = [x for rows in ROWS for x in (f"{rows} rows, ns", "against PyTorch")]
+    print(f"Rows of {COLUMNS} values, on {THREADS} threads. The time is for one value.")
+    print(table(["Operation", "Format", *headings], [[*k, *v] for k, v in lines.items()]), end="")
     return int(missed)
 
 

@@ -37,6 +37,6 @@ def readable(x: Encoded) -> Array:
 def open_places(flags: Array, length: int) -> tuple[Array, Array]:
     """The rows and the columns whose bits are set. Each row of flags covers `length` results."""
     rows, groups = np.divmod(np.flatnonzero(flags != 0), flags.shape[1])
-    which, lanes = np.nonzero(flags[rows, groups, None] >> np.arange(GROUP) & 1)
+    which, lanes = np.nonzero(flags[rows, groups, None] >> np.arange(GROUP, dtype=flags.dtype) & 1)
     columns = groups[which] * GROUP + lanes
     return rows[which][columns < length], columns[columns < length]

@@ -15,6 +15,7 @@ from stdmm.core.rows import NORMS, REDUCTIONS
 from stdmm.engines import open_rows
 from stdmm.engines.cpu.lanes import (
     INT64,
+    LANES,
     Lanes,
     across,
     encoding,
@@ -138,7 +139,10 @@ def _routine(name: str, width: int, out: Format) -> Callable[..., None]:
 
             source = Stream(builder, start(x, count, width), count, width)
             loop(builder, count, GROUP, lambda at: buffer(values).at(at).store(source.load(at)))
-            carries = [replace(local_buffer(builder, 2), part=PART, lanes=GROUP) for _ in range(3)]
+            carries = [
+                replace(local_buffer(builder, GROUP // LANES), part=PART, lanes=GROUP)
+                for _ in range(3)
+            ]
             for carry in carries if name == "cumsum" else ():
                 carry.store(on.lanes(0.0))
             row = _Row(

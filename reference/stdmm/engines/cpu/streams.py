@@ -31,7 +31,7 @@ from stdmm.engines.formulas.vectors import BIAS, Ends
 
 _FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2]
 PART = ir.VectorType(ir.DoubleType(), 8) if "+avx512f" in _FEATURES else DOUBLE_PART
-GROUP = 4 * PART.count
+GROUP = 16 if PART == DOUBLE_PART else 64
 """Values at a time. A formula is one long chain, so several vectors have to be under way."""
 FLAGS = np.dtype(f"u{GROUP // 8}")
 
