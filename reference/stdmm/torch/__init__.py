@@ -10,7 +10,8 @@ if find_spec("torch") is None:
     )
 
 from stdmm.torch.product import matmul
+from stdmm.torch.reduction import all_reduce, all_reduce_hook
 from stdmm.torch.reproducing import reproducible
 from stdmm.torch.routing import arithmetic
 
-__all__ = ["arithmetic", "matmul", "reproducible"]
+__all__ = ["all_reduce", "all_reduce_hook", "arithmetic", "matmul", "reproducible"]

@@ -10,7 +10,7 @@ from math import inf, nan
 import torch
 from torch import Tensor
 
-from stdmm.core.formats import BINARY64, Format
+from stdmm.core.formats import BINARY32, BINARY64, Format
 
 SIGNED = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
@@ -25,9 +25,17 @@ def floor_log2(x: Tensor) -> Tensor:
     return (x.view(torch.int64) >> 52).bitwise_and_(0x7FF).sub_(1023)
 
 
-def bit_length(magnitude: Tensor) -> Tensor:
-    """For integers below 2^53, which convert exactly."""
-    return (floor_log2(magnitude.double()) + 1).clamp_(min=0)
+def leading_bit(x: Tensor) -> Tensor:
+    """2^e(x) of a normal binary64 value; zero for zero, and infinity for an infinity or a NaN."""
+    return (x.view(torch.int64) & 0x7FF << 52).view(torch.float64)
+
+
+def least_exponent(x: Tensor) -> Tensor:
+    """An e such that all along the last axis are multiples of 2^e. None may be subnormal."""
+    bits = x.view(torch.int64)
+    # Clearing the lowest set bit takes that bit away, or at least half of a power of two.
+    lowest = (bits - 1).bitwise_and_(bits).view(torch.float64).sub_(x).abs_()
+    return floor_log2(lowest.masked_fill_(x == 0, inf).amin(-1))
 
 
 def fields(x: Tensor) -> tuple[Tensor, Tensor]:
@@ -46,7 +54,7 @@ def sign(x: Tensor) -> Tensor:
 
 def special_part(x: Tensor) -> Tensor:
     """The infinities and NaNs, and zero elsewhere."""
-    return torch.where(floor_log2(x) == 1024, x, 0.0)
+    return x.masked_fill(x.abs() < inf, 0)
 
 
 def _decode(codes: Tensor, format: Format) -> Tensor:
@@ -75,6 +83,11 @@ def decode(codes: Tensor, format: Format) -> Tensor:
     """The values of codes that are held in signed integers."""
     if format == BINARY64:
         return codes.view(torch.float64)
+    if format == BINARY32:
+        codes = codes.int()
+        # The conversion is exact, but it may flush a subnormal.
+        values, rank = codes.view(torch.float32).double(), codes & 0x7FFFFFFF
+        return torch.where(rank < 1 << 23, rank.double().mul_(2.0**-149).copysign_(values), values)
     unsigned = codes.long() & ((1 << format.bits) - 1)
     if format.bits > 16:
         return _decode(unsigned, format)

@@ -1,20 +1,20 @@
-"""The `blocked` profile (clause 7). No floating-point operation here can round."""
+"""The `blocked` profile (clause 7)."""
 
 from collections.abc import Iterator
-from math import inf
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from stdmm.core.formats import BINARY32, BINARY64, E8M0, TF32, WIDE
-from stdmm.torch.bits import decode, floor_log2, power_of_two, sign
+from stdmm.torch.bits import decode, floor_log2, leading_bit, least_exponent, sign
+from stdmm.torch.estimates import two_sum
 from stdmm.torch.lines import Lines
 from stdmm.torch.numbers import Exact
+from stdmm.torch.plans import Plan
 from stdmm.torch.projection import project
 
 _WINDOW = 34
-_AT_ONCE = 1 << 18
 
 
 def _block_length(a: Lines, b: Lines) -> int:
@@ -31,52 +31,50 @@ def _runs(x: Tensor, length: int) -> Tensor:
     return x.unflatten(-1, (-1, length)).movedim(2, 0)
 
 
-def _spread(x: Tensor, precision: int) -> Tensor:
+def _spread(x: Tensor) -> Tensor:
     """At least the distance from a run's top exponent down to its last set bit."""
-    magnitude = x.abs()
-    top = floor_log2(magnitude.amax(-1))
-    least = floor_log2(magnitude.masked_fill_(magnitude == 0, inf).amin(-1))
-    spread = (top - least).clamp(0, _WINDOW) + precision - 1
+    top = floor_log2(x.abs().amax(-1))
+    spread = (top - least_exponent(x)).clamp_(0, _WINDOW + 1)
     return spread.masked_fill_(top == 1024, _WINDOW + 1).to(torch.int8)
 
 
 def _cut_sums(a: Tensor, b: Tensor) -> Tensor:
     """Steps 1 and 2, product by product. A product has 22 bits at most, and a sum 41."""
-    products = a * b
-    top = (floor_log2(a) + floor_log2(b)).amax(-1).clamp(-400, 400)
-    counts = (products * power_of_two(_WINDOW - top)[:, None]).trunc()
-    return counts.sum(-1) * power_of_two(top - _WINDOW)
+    top = leading_bit(a).mul_(leading_bit(b)).amax(-1, keepdim=True)
+    unit = top.clamp_(2.0**-400, 2.0**400).mul_(2.0**-_WINDOW)
+    return (a * b).div_(unit, rounding_mode="trunc").sum(-1).mul_(unit[:, 0])
 
 
-def _run_sums(a: Tensor, b: Tensor, precisions: tuple[int, int]) -> Iterator[Tensor]:
+def _run_sums(a: Tensor, b: Tensor, plan: Plan) -> Iterator[Tensor]:
     """Each run's sums, in turn. Where nothing can be cut, they have 41 bits and need no care."""
-    together = max(_AT_ONCE // (a.shape[1] * a.shape[2] * b.shape[2]), 1)
-    for left, right in zip(a.split(together), b.split(together), strict=True):
-        if a.shape[-1] == 1:
+    together = max(4 * plan.results // (a.shape[1] * a.shape[2] * b.shape[2]), 1)
+    if a.shape[-1] == 1:
+        for left, right in zip(a.split(together), b.split(together), strict=True):
             yield from left * right.mT
-            continue
+        return
+    sides = (x.split(together) for x in (a, b, _spread(a), _WINDOW - _spread(b)))
+    for left, right, spread, allowed in zip(*sides, strict=True):
         sums = left @ right.mT
-        spreads = (
-            _spread(left, precisions[0])[..., None] + _spread(right, precisions[1])[:, :, None]
-        )
-        run, matrix, row, column = (spreads > _WINDOW).nonzero(as_tuple=True)
-        sums[run, matrix, row, column] = _cut_sums(
-            left[run, matrix, row], right[run, matrix, column]
-        )
+        suspects = (spread[..., None] > allowed[:, :, None]).nonzero()
+        for some in suspects.split(max(plan.elements // a.shape[-1], 1)) if len(suspects) else ():
+            run, matrix, row, column = some.unbind(1)
+            sums[run, matrix, row, column] = _cut_sums(
+                left[run, matrix, row], right[run, matrix, column]
+            )
         yield from sums
 
 
 def _accumulate(x: Tensor, y: Tensor) -> Tensor:
-    """Step 3: x + y rounded to binary32, for values of at most 48 bits."""
-    top = floor_log2(torch.maximum(x.abs(), y.abs())).clamp_(-400, 400)
-    # The larger becomes an integer of 50 bits. If the smaller has a fraction it is under 2^48,
-    # and floor + ceil keeps the sum between the same two integers. All of it fits in 52 bits.
-    scale = power_of_two(49 - top)
-    x, y = x * scale, y * scale
-    total = x.floor().add_(x.ceil_()).add_(y.floor()).add_(y.ceil_()).mul_(power_of_two(top - 50))
-    step = floor_log2(total).sub_(23).clamp_(-149, 400)
-    total.mul_(power_of_two(-step)).round_().mul_(power_of_two(step))
-    return torch.where(total.abs() >= 2.0**128, total * inf, total)
+    """Step 3: x + y rounded to binary32."""
+    total, lost = two_sum(x, y)
+    # Rounded to odd, the binary64 sum lies on the same side of every tie as the true one.
+    lost.mul_(total).nan_to_num_(0)
+    total.view(torch.int64).add_(lost < 0, alpha=-1).bitwise_or_(lost != 0)
+    # Beside 1.5 · 2^29 times its leading bit, a value keeps 24 bits.
+    top = leading_bit(total).clamp_(2.0**-126, 2.0**400)
+    total.add_(top, alpha=1.5 * 2**29).sub_(top, alpha=1.5 * 2**29)
+    # This overflows just where binary32 does.
+    return total.mul_(2.0**896).mul_(2.0**-896)
 
 
 def _wide_products(a: Tensor, b: Tensor) -> Iterator[Exact | None]:
@@ -90,15 +88,14 @@ def _wide_products(a: Tensor, b: Tensor) -> Iterator[Exact | None]:
         yield None if is_idle else Exact.of(left) * Exact.of(right.mT)
 
 
-def _long_addends(a: Lines, b: Lines, length: int) -> Iterator[Exact | None]:
+def _long_addends(a: Lines, b: Lines, length: int, plan: Plan) -> Iterator[Exact | None]:
     """Each block's S, where binary64 might not hold it."""
     scaled = [side.scaled for side in (a, b) if side.scaled is not None]
     if length == 1:
         yield from _wide_products(a.values(), b.values())
         return
     run = min(length, *(format.block for format in scaled))
-    precisions = a.format.precision, b.format.precision
-    sums = _run_sums(_runs(a.elements(), run), _runs(b.elements(), run), precisions)
+    sums = _run_sums(_runs(a.elements(), run), _runs(b.elements(), run), plan)
     terms = (
         Exact.of(total) * Exact.of(left[..., None] * right[:, None])
         for total, left, right in zip(
@@ -110,24 +107,27 @@ def _long_addends(a: Lines, b: Lines, length: int) -> Iterator[Exact | None]:
         yield first if second is None else first + second
 
 
-def dot(a: Lines, b: Lines, c: Tensor, split: int | None) -> Exact:
-    """x, for K > 0 and a binary64 tensor c whose values the accumulator can hold."""
+def needs_long_numbers(a: Lines, b: Lines) -> bool:
+    """Whether binary64 might not hold a block's sum."""
+    # A scale that is a power of two moves the window with it, so it can be applied first.
+    return any(x.format == BINARY64 or (x.scaled and x.scaled.scale != E8M0) for x in (a, b))
+
+
+def segments(a: Lines, b: Lines, c: Tensor, split: int | None, plan: Plan) -> Tensor:
+    """Each segment's final accumulator, along a last axis. The first starts at c, and K > 0."""
     length = _block_length(a, b)
     format = BINARY64 if BINARY64 in (a.format, b.format) else BINARY32
-    if format == BINARY32 and all(x.scaled is None or x.scaled.scale == E8M0 for x in (a, b)):
-        # A scale that is a power of two moves the window with it, so it can be applied first.
-        precisions = a.format.precision, b.format.precision
-        addends = _run_sums(_runs(a.values(), length), _runs(b.values(), length), precisions)
+    if needs_long_numbers(a, b):
+        addends = _long_addends(a, b, length, plan)
     else:
-        addends = _long_addends(a, b, length)
-    accumulator, finished = c, None
+        addends = _run_sums(_runs(a.values(), length), _runs(b.values(), length), plan)
+    accumulator, finished = c, []
     for block, addend in enumerate(addends):
         if split and block and block * length % split == 0:
-            segment = Exact.of(accumulator)
-            finished = segment if finished is None else (finished + segment).carried()
+            finished.append(accumulator)
             accumulator = torch.zeros_like(c)
         if isinstance(addend, Exact):
             accumulator = decode(project(Exact.of(accumulator) + addend, format), format)
         elif addend is not None:
             accumulator = _accumulate(accumulator, addend)
-    return Exact.of(accumulator) if finished is None else finished + Exact.of(accumulator)
+    return torch.stack([*finished, accumulator], -1)

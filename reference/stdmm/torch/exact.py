@@ -4,32 +4,35 @@ Each row is cut into slices of w bits, with 2w + log2 K at most 53. Every partia
 of two slices is then an integer that binary64 holds: no order of summation can round.
 """
 
-from math import inf, nan
+from math import inf, isfinite, nan
 
 import torch
 from torch import Tensor
 
-from stdmm.torch.bits import fields, sign
+from stdmm.torch.bits import fields, floor_log2, sign
 from stdmm.torch.numbers import Exact
 
 
-def _slices(x: Tensor, width: int) -> tuple[list[Tensor], Tensor]:
-    """Slices from the top of each row down to its last set bit, and the first one's exponent."""
-    rest, exponent = fields(x)
-    unit = exponent.amax(-1, keepdim=True) + 53 - width
-    shift = unit - exponent
-    slices: list[Tensor] = []
-    while True:
-        # A negative shift means that the element ends inside this slice.
-        down = shift.clamp(0, 63)
-        part = rest >> down
-        rest -= part << down
-        if (len(slices) + 1) * width > 53:
-            part <<= (-shift).clamp_(0, width)
-        slices.append(part.double().copysign_(x))
-        if not rest.any():
-            return slices, unit
-        shift -= width
+def _slices(x: Tensor, magnitude: Tensor, depth: Tensor, count: int, width: int) -> Tensor:
+    """(batch, count, lines, K), from each line's top down. `depth` is how far below it x begins."""
+    ends = torch.arange(
+        53 - width, 53 - width * (count + 1), -width, dtype=depth.dtype, device=x.device
+    )
+    shift = depth[:, None] + ends[:, None, None]
+    digits = magnitude[:, None] >> shift.clamp(0, 63)
+    # A negative shift means that the element ends above the slice's last place.
+    digits <<= shift.neg_().clamp_(0, width)
+    return digits.bitwise_and_((1 << width) - 1).double().copysign_(x[:, None])
+
+
+def _aligned(x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Each line's top exponent and its bits less 53; and each element's magnitude and depth."""
+    magnitude, exponent = fields(x)
+    absent = magnitude == 0
+    top = exponent.masked_fill_(absent, -1074).amax(-1, keepdim=True)
+    depth = (top - exponent).short()
+    lowest = floor_log2((-magnitude).bitwise_and_(magnitude).double())
+    return top, (depth - lowest).masked_fill_(absent, -52).amax(-1), magnitude, depth
 
 
 def _specials(a: Tensor, b: Tensor) -> Tensor:
@@ -44,17 +47,28 @@ def _specials(a: Tensor, b: Tensor) -> Tensor:
     return (net * inf).masked_fill_(met == 0, 0).masked_fill_(invalid, nan)
 
 
-def dot(a: Tensor, b: Tensor) -> Exact:
-    """The true sums for binary64 values of shapes (batch, M, K) and (batch, N, K)."""
-    width = (53 - (a.shape[-1] - 1).bit_length()) // 2
-    (a_slices, a_unit), (b_slices, b_unit) = _slices(a, width), _slices(b, width)
-    count, shape = len(a_slices) + len(b_slices) - 1, (*a.shape[:2], b.shape[1])
-    digits = a_unit.new_zeros((count, *shape))
-    stacked = torch.cat(a_slices, 1)
-    for place, b_slice in enumerate(b_slices):
-        products = (stacked @ b_slice.mT).long().unflatten(1, (len(a_slices), -1))
-        digits[place : place + len(a_slices)] += products.movedim(1, 0)
-    places = torch.arange(count, device=a.device).view(-1, 1, 1, 1)
+def dot(a: Tensor, b: Tensor, room: int) -> Exact:
+    """The true sums for binary64 values of shapes (batch, M, K) and (batch, N, K).
+
+    K is taken in parts, so that the slices have about `room` elements at most.
+    """
+    rows, length = a.shape[1:]
+    width = (53 - (length - 1).bit_length()) // 2
+    lines = torch.cat([a, b], 1)
+    top, spans, magnitude, depth = _aligned(lines)
     # A sum of finite values that overflows only costs the longer way.
-    special = a.new_zeros(shape) if (a.sum() + b.sum()).isfinite() else _specials(a, b)
-    return Exact(digits, a_unit + b_unit.mT - width * places, special)
+    facts = torch.stack([spans[:, :rows].amax(), spans[:, rows:].amax(), lines.sum()]).tolist()
+    a_count, b_count = (-(-(int(span) + 53) // width) for span in facts[:2])
+    count, shape = a_count + b_count - 1, (len(a), rows, b.shape[1])
+    digits = top.new_zeros((count, *shape))
+    step = max(room * length // (max(a_count, b_count) * lines.numel()), 1)
+    for part in zip(*(x.split(step, -1) for x in (lines, magnitude, depth)), strict=True):
+        slices = _slices(part[0], part[1], part[2], max(a_count, b_count), width)
+        stacked = slices[:, :a_count, :rows].flatten(1, 2)
+        for place in range(b_count):
+            products = (stacked @ slices[:, place, rows:].mT).long().unflatten(1, (a_count, -1))
+            digits[place : place + a_count].add_(products.movedim(1, 0))
+    first = 2 * (53 - width)
+    places = torch.arange(first, first - width * count, -width, device=a.device)
+    special = a.new_zeros(shape) if isfinite(facts[2]) else _specials(a, b)
+    return Exact(digits, top[:, :rows] + top[:, rows:].mT + places.view(-1, 1, 1, 1), special)

@@ -1,14 +1,15 @@
 """Tensors of exact numbers of any length, in 64-bit integers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from stdmm.torch.bits import bit_length, fields, sign, special_part
+from stdmm.torch.bits import fields, floor_log2, special_part
 
 _WIDTH = 24
-_MASK, _HALF = (1 << _WIDTH) - 1, 1 << (_WIDTH - 1)
+_MASK = (1 << _WIDTH) - 1
 _FAR = 1 << 20
 
 
@@ -28,7 +29,14 @@ class Exact:
     def of(x: Tensor) -> "Exact":
         """From binary64 values."""
         magnitude, exponent = fields(x)
-        return Exact((magnitude * sign(x))[None], exponent[None], special_part(x))
+        return Exact(
+            torch.where(x.signbit(), -magnitude, magnitude)[None], exponent[None], special_part(x)
+        )
+
+    def __getitem__(self, index: Any) -> "Exact":
+        """Some of the numbers, by a tuple of indices."""
+        terms = (slice(None), *index)
+        return Exact(self.digits[terms], self.exponents[terms], self.special[index])
 
     def __add__(self, other: "Exact") -> "Exact":
         special = self.special + other.special
@@ -41,8 +49,12 @@ class Exact:
         return Exact(
             (x.digits[:, None] * y.digits).flatten(0, 1),
             (x.exponents[:, None] + y.exponents).flatten(0, 1),
-            special_part((x.special + _head(x.digits)[1]) * (y.special + _head(y.digits)[1])),
+            special_part(x._signs() * y._signs()),
         )
+
+    def _signs(self) -> Tensor:
+        """-1, 0, 1 or the special value, of numbers that have been carried."""
+        return self.special + _head(self.digits, _places(self.digits))[1]
 
     def carried(self) -> "Exact":
         """The same numbers, in ascending digits 24 bits apart and of at most 2^23 + 2^15.
@@ -51,43 +63,51 @@ class Exact:
         worth little more than half of its unit.
         """
         absent = self.digits == 0
-        base = self.exponents.masked_fill(absent, _FAR).amin(0)
+        base = torch.where(absent, _FAR, self.exponents).amin(0)
         distance = (self.exponents - base).masked_fill_(absent, 0)
-        place = distance // _WIDTH
-        offset = distance - place * _WIDTH
-        count = int(place.max()) + 4
+        place, offset = distance // _WIDTH, distance % _WIDTH
+        # A term reaches three places, and its carries two more.
+        count = 5 + (int(place.max()) if len(place) > 1 else 0)
         digits = self.digits.new_zeros((count, *base.shape))
         digits.scatter_add_(0, place, (self.digits & _MASK) << offset)
         digits[1:].scatter_add_(0, place, (self.digits >> _WIDTH & _MASK) << offset)
         digits[2:].scatter_add_(0, place, (self.digits >> 2 * _WIDTH) << offset)
         for _ in range(2):
-            carry = (digits + _HALF) >> _WIDTH
-            digits -= carry << _WIDTH
-            digits[1:] += carry[:-1]
-            if carry[-1].any():
-                digits = torch.cat([digits, carry[-1:]])
-        return Exact(digits, base + _WIDTH * _places(digits), self.special)
+            carry(digits, _WIDTH)
+        return Exact(digits, base.add(_places(digits), alpha=_WIDTH), self.special)
 
     def leading(self) -> tuple[Tensor, Tensor, Tensor]:
         """The sign, and m and e where m · 2^e is the magnitude rounded to odd at 58 to 61 bits."""
         x = self.carried()
         digits = torch.cat([torch.zeros_like(x.digits[:3]), x.digits])
-        top, direction = _head(digits)
-        top = top.clamp(min=3)
-        first, second, third, fourth = (digits.gather(0, top - n)[0] * direction for n in range(4))
-        rest = _head(digits * (_places(digits) < top - 3))[1] * direction
-        high, low = (first << _WIDTH) + second, 2 * ((third << _WIDTH) + fourth) + rest
-        dropped = bit_length(first) + 12
-        kept = low >> (dropped + 1)
-        magnitude = (high << (2 * _WIDTH - dropped)) + kept | (kept << (dropped + 1) != low)
-        return direction, magnitude, x.exponents[0] + _WIDTH * (top[0] - 6) + dropped
+        places = _places(digits)
+        top, direction = _head(digits, places)
+        digits *= direction
+        window = top.clamp_(min=3) - places[:4]
+        first, second, third, fourth = digits.gather(0, window)
+        rest = _head(digits.masked_fill_(places >= window[3], 0), places)[1]
+        high = second.add(first, alpha=1 << _WIDTH)
+        low = rest.add_(fourth, alpha=2).add_(third, alpha=2 << _WIDTH)
+        # Where the number is zero, any shift serves.
+        shift = floor_log2(first.double()).clamp_(min=0).add_(14)
+        kept = low >> shift
+        magnitude = (high << (2 * _WIDTH + 1 - shift)) + kept | (kept << shift != low)
+        exponent = shift.add_(x.exponents[0]).add_(top[0], alpha=_WIDTH).sub_(6 * _WIDTH + 1)
+        return direction, magnitude, exponent
+
+
+def carry(digits: Tensor, width: int) -> None:
+    """Leave each digit within half of 2^width, and add the rest to the next. The last has none."""
+    excess = (digits + (1 << width - 1)) >> width
+    digits.sub_(excess, alpha=1 << width)
+    digits[1:].add_(excess[:-1])
 
 
 def _places(digits: Tensor) -> Tensor:
     return torch.arange(len(digits), device=digits.device).view(-1, *[1] * (digits.ndim - 1))
 
 
-def _head(digits: Tensor) -> tuple[Tensor, Tensor]:
+def _head(digits: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
     """The place of the highest nonzero digit, and its sign, which is the number's."""
-    top = (_places(digits) * (digits != 0)).amax(0, keepdim=True)
+    top = (places * (digits != 0)).amax(0, keepdim=True)
     return top, digits.gather(0, top)[0].sign()

@@ -1,10 +1,12 @@
 """The one rounding of an exact number into a format, by integer operations (clause 4)."""
 
+from math import inf
+
 import torch
 from torch import Tensor
 
 from stdmm.core.formats import Format
-from stdmm.torch.bits import bit_length
+from stdmm.torch.bits import floor_log2
 from stdmm.torch.numbers import Exact
 
 
@@ -28,22 +30,23 @@ def _rounded(magnitude: Tensor, dropped: Tensor, negative: Tensor, mode: str) ->
 def project(x: Exact, format: Format, mode: str = "rne", saturate: bool = False) -> Tensor:
     """The codes, as 64-bit integers whose sign bit is extended."""
     direction, magnitude, exponent = x.leading()
-    infinite = x.special.isinf()
-    negative = torch.where(infinite, x.special < 0, direction < 0)
-    length = bit_length(magnitude >> 10) + 10
-    step = (exponent + length - format.precision).clamp(min=format.least_exponent)
-    count = _rounded(magnitude, (step - exponent).clamp(1, 62), negative, mode)
-    binade = (step - format.least_exponent) * (magnitude != 0)
+    infinite, invalid = x.special.abs() == inf, x.special.isnan()
+    negative = torch.where(infinite, x.special, direction) < 0
+    # Clearing the low bits keeps the conversion from rounding up into the next binade.
+    top = floor_log2((magnitude & -1024).double()).add_(exponent)
+    binade = top.sub_(format.emin).clamp_(min=0).mul_(direction.abs())
+    dropped = (binade - exponent).add_(format.least_exponent).clamp_(1, 62)
     binades = format.largest_rank >> (format.precision - 1)
-    rank = (binade.clamp(max=binades - 1) << (format.precision - 1)) + count
+    rank = _rounded(magnitude, dropped, negative, mode)
+    rank.add_(binade.clamp(max=binades - 1), alpha=1 << (format.precision - 1))
     beyond = (binade >= binades) | (rank > format.largest_rank) | infinite
     rank.masked_fill_(beyond, format.largest_rank)
-    invalid = x.special.isnan()
     if not saturate:
-        unbounded = beyond & (infinite | _outward(mode, negative) | (mode in ("rne", "rna")))
+        nearest = mode in ("rne", "rna")
+        unbounded = beyond if nearest else beyond & (infinite | _outward(mode, negative))
         if format.has_infinity:
             rank += unbounded
         else:
             invalid |= unbounded
-    codes = torch.where(negative & (rank != 0), rank | -format.sign_mask, rank)
+    codes = rank.add_(negative & (rank != 0), alpha=-format.sign_mask)
     return codes.masked_fill_(invalid, format.nan_code)

@@ -1,5 +1,7 @@
 import subprocess
 import sys
+from collections import Counter
+from dataclasses import replace
 
 import hostile
 import ml_dtypes
@@ -12,9 +14,12 @@ import stdmm
 torch = pytest.importorskip("torch")
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from stdmm.torch import engine, matmul
+from stdmm.torch import int8, matmul
+from stdmm.torch.plans import PLANS, Plan, forced
+from stdmm.torch.product import compute
 from stdmm.torch.tensors import from_array, to_array
 
+MODES = pytest.mark.parametrize("mode", ["rne", "rna", "rtz", "rup", "rdn", "rto"])
 PROFILES = pytest.mark.parametrize("profile", ["exact", "blocked"])
 
 
@@ -58,13 +63,12 @@ def test_hostile_operands_give_the_references_bits(profile, name):
         ((0, 4), (4, 2)),
     ],
 )
-def test_shapes_broadcast_and_tiles_leave_no_trace(profile, shapes, monkeypatch):
-    monkeypatch.setattr(engine, "_RESULTS", 130)
-    monkeypatch.setattr(engine, "_ELEMENTS", 120)
+def test_shapes_broadcast_and_tiles_leave_no_trace(profile, shapes):
     a, b = (normal(*shape) for shape in shapes)
     bias = normal(*(a @ b).shape[-1:], dtype=torch.float32)
     options = {"arithmetic": profile, "alpha": 0.1, "beta": -3, "bias": bias}
-    assert_same(matmul(a, b, 1.5, **options), reference(a, b, 1.5, **options))
+    with forced(Plan(results=8, long_results=3, elements=120)):
+        assert_same(matmul(a, b, 1.5, **options), reference(a, b, 1.5, **options))
 
 
 @PROFILES
@@ -75,7 +79,7 @@ def test_block_scaled_operands(profile, format):
     assert_same(matmul(a, b, arithmetic=profile), reference(a, b, arithmetic=profile))
 
 
-@pytest.mark.parametrize("mode", ["rne", "rna", "rtz", "rup", "rdn", "rto"])
+@MODES
 def test_zero_rounds_to_zero(mode):
     assert_same(matmul(torch.zeros(1), torch.ones(1), rounding=mode), np.zeros((), np.float32))
 
@@ -118,6 +122,10 @@ class Shuffled(TorchDispatchMode):
 
     calls = 0
 
+    @classmethod
+    def _should_skip_dynamo(cls):
+        return False  # Importing the compiler takes seconds.
+
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
         if func not in (torch.ops.aten.bmm.default, torch.ops.aten.mm.default):
             return func(*args, **kwargs or {})
@@ -130,25 +138,147 @@ class Shuffled(TorchDispatchMode):
 
 @PROFILES
 def test_the_order_of_the_devices_sums_changes_nothing(profile):
-    from stdmm.torch.product import compute
-
     a, b = normal(6, 70, spread=9), normal(70, 5, spread=5)
-    with Shuffled() as vendor:
-        result = compute(a, b, *[None] * 4, arithmetic=profile, out_format="binary64")
-    assert vendor.calls
-    assert_same(result, reference(a, b, arithmetic=profile, out_format="binary64"))
+    for options in ({"out_format": "binary64"}, {"rounding": "rup"}):
+        with Shuffled() as vendor:
+            result = compute(a, b, *[None] * 4, arithmetic=profile, **options)
+        assert vendor.calls
+        assert_same(result, reference(a, b, arithmetic=profile, **options))
+
+
+@MODES
+@PROFILES
+def test_a_term_that_binary64_loses_still_decides_the_rounding(profile, mode):
+    # Ties and values of binary32, at the edges of a binade, of the subnormals and of overflow.
+    edges = [(1, 2**-24), (1, 3 * 2**-24), (1, -(2**-25)), (1, 0), (2**-126, -(2**-150))]
+    edges += [(0, 2**-150), (2**127, 2**127 - 2**103), (2**127, 2**127 - 2**104)]
+    rows = [
+        [
+            s * x,
+            s * y * 2.0**20 if abs(y) < 1 else 0,
+            s * y if abs(y) > 1 else 0,
+            t * (x or y) * 2**30,
+        ]
+        for x, y in edges
+        for s in (1, -1)
+        for t in (-1, 0, 1)
+    ]
+    a = torch.tensor(rows).nan_to_num(posinf=2.0**127, neginf=-(2.0**127))
+    b = torch.tensor([1, 2.0**-20, 1, 2.0**-100])
+    options = {"arithmetic": profile, "rounding": mode}
+    assert_same(matmul(a, b, **options), reference(a, b, **options))
+
+
+@pytest.mark.parametrize(("c", "tail"), [(2.0**-80, 0), (-(2.0**-80), 2.0**-23), (0, 0)])
+def test_a_block_is_not_rounded_twice(c, tail):
+    a = torch.tensor([1, 2.0**-24, tail], dtype=torch.bfloat16)
+    d = matmul(a, torch.ones_like(a), c, arithmetic="blocked")
+    assert d.item() == (1 + 2.0**-23 if c else 1)
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {"bias": 2.0**-90},
+        {"c": -(2.0**-1070), "rounding": "rtz"},
+        {"alpha": 1 + 2.0**-52},
+        {"alpha": 2.0**-1060, "rounding": "rup"},
+        {"bias": 2.0**1000, "beta": 2.0**-1070},
+        {"bias": 1 + 2.0**-52, "beta": 1 - 2.0**-52, "c": -1, "rounding": "rdn"},
+    ],
+)
+def test_the_epilogue_is_not_rounded_to_binary64(terms):
+    a, b = torch.tensor([[1, 2.0**-24], [1, 0], [1 - 2.0**-24, 0]]), torch.ones(2)
+    assert_same(matmul(a, b, **terms), reference(a, b, **terms))
+
+
+class Counted(Shuffled):
+    """Counts operators, and holds int8 products to CUDA's limits."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen, self.largest = Counter(), 0
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        result = func(*args, **kwargs or {})
+        if func is torch.ops.aten._int_mm.default:
+            (m, k), n = args[0].shape, args[1].shape[1]
+            assert m > 16
+            assert k % 8 == n % 8 == 0
+        if not func.is_view:
+            self.seen[func.overloadpacket.__name__] += 1
+            self.largest = max(self.largest, getattr(result, "nbytes", 0))
+        return result
+
+
+def counted(plan, a, b, **options):
+    with forced(plan), Counted() as counts:
+        return compute(a, b, *[None] * 4, **options), counts
+
+
+@pytest.mark.parametrize(("profile", "limit"), [("exact", 300), ("blocked", 10_000)])
+def test_a_tile_takes_few_operations(profile, limit):
+    a, b = normal(8, 4096, spread=0), normal(4096, 9, spread=0)
+    plan = replace(PLANS["gpu"], results=72)
+    assert counted(plan, a, b, arithmetic=profile)[1].seen.total() < limit
+
+
+def test_hostile_data_keeps_to_the_plans_memory():
+    a, b = (normal(*x, dtype=torch.float64, spread=120) ** 8 for x in ((6, 500), (500, 5)))
+    result, counts = counted(Plan(results=30, long_results=30, elements=3000), a, b)
+    assert_same(result, reference(a, b))
+    assert counts.largest <= 6 * 3000 * 8
+
+
+def by_integers(a, b):
+    """The product in Python's integers, which is quicker than the reference."""
+    left, right = (np.vectorize(int, [object])(x.double().numpy() * 2.0**60) for x in (a, b))
+    sums = left @ right
+    # Rounding to odd at 50 bits or so leaves the rounding to binary32 as it was.
+    shifts = np.vectorize(lambda x: max(x.bit_length() - 50, 0), [object])(sums)
+    odd = (sums >> shifts | (sums % (1 << shifts) != 0)) << shifts
+    return (odd.astype(np.float64) * 2.0**-120).astype(np.float32)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.uint8])
+def test_int8_slices_and_the_elements_that_they_do_not_hold(dtype):
+    a, b = (normal(*x, spread=0).mul(30).abs().to(dtype) for x in ((65, 70), (70, 67)))
+    a[0, 0], b[:, 0] = 255, 0
+    if dtype.is_floating_point:
+        a[1:, ::2] *= -1
+        a[0, 1:], a[2:5, 3], b[3, 1:4], b[9, 2] = -255, 3 * 2.0**-24, 5 * 2.0**-24, -(2.0**-20)
+    result, counts = counted(PLANS["int8"], a, b, out_format="binary32")
+    assert (counts.seen["_int_mm"], counts.seen["index_add_"]) == (
+        9,
+        2 * dtype.is_floating_point or 1,
+    )
+    assert_same(result, by_integers(a, b))
+
+
+def test_int8_slices_give_way_where_they_hold_too_little():
+    a, b = normal(64, 64), normal(64, 65)
+    result, counts = counted(PLANS["int8"], a, b)
+    assert not counts.seen["_int_mm"]
+    assert_same(result, by_integers(a, b))
+
+
+def test_int8_sums_do_not_overflow(monkeypatch):
+    monkeypatch.setattr(int8, "_ALIGNMENT", 1)
+    # The top slice is all -128, whose square is 2^14.
+    a = torch.full((1, 2**17), -255 / 128, dtype=torch.float64)
+    assert int8.product(a, a, 1 << 20)[0].item() == 255**2 * 8
 
 
 @PROFILES
 def test_gradients_are_products_in_the_same_profile(profile):
-    a, b = normal(2, 20, 33).requires_grad_(), normal(33, 40).requires_grad_()
-    bias, grad = normal(40).requires_grad_(), normal(2, 20, 40)
+    a, b = normal(2, 10, 5).requires_grad_(), normal(5, 18).requires_grad_()
+    bias, grad = normal(18).requires_grad_(), normal(2, 10, 18)
     matmul(a, b, bias=bias, arithmetic=profile, out_format=torch.bfloat16).backward(grad)
     options = {"arithmetic": profile, "out_format": ml_dtypes.bfloat16}
     rows = grad.flatten(0, 1)
     assert_same(a.grad, reference(grad, b.T, **options))
     assert_same(b.grad, reference(a.flatten(0, 1).T, rows, **options))
-    assert_same(bias.grad, reference(torch.ones(40, dtype=torch.bfloat16), rows, **options))
+    assert_same(bias.grad, reference(torch.ones(20, dtype=torch.bfloat16), rows, **options))
 
 
 @pytest.mark.parametrize(
