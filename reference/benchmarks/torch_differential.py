@@ -3,13 +3,16 @@
 The formats and attributes are those of the suite's products, in turn, with new and larger data.
 
     python reference/benchmarks/torch_differential.py [--elements N] [--seed S] [--device D]
+        [--plan P]
 """
 
 import argparse
 import itertools
 import sys
+from contextlib import nullcontext
 
 import stdmm
+from stdmm.torch.plans import PLANS, forced
 from stdmm_conformance.operations.hostile import STYLES, draw
 from stdmm_conformance.operations.question import Kind
 from stdmm_conformance.operations.splitmix import Stream
@@ -37,6 +40,7 @@ def main() -> int:
     parser.add_argument("--elements", type=int, default=10_000_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--plan", choices=PLANS, help="follow another kind of device's plan")
     options = parser.parse_args()
     target = open_in_process(f"stdmm-torch:{options.device}")
     engines, kinds = FunctionTarget({"matmul": stdmm.matmul}), _kinds()
@@ -45,7 +49,8 @@ def main() -> int:
         stream = Stream(f"torch/{options.seed}/{number}")
         kind, style = kinds[number % len(kinds)], stream.choice(STYLES)
         question = draw(stream, kind, _size(stream, kind), style)
-        wrong = target.answer(question)["d"] != engines.answer(question)["d"]
+        with forced(PLANS[options.plan]) if options.plan else nullcontext():
+            wrong = target.answer(question)["d"] != engines.answer(question)["d"]
         if wrong.any():
             print(f"product {number} ({style}): {wrong.sum()} differ: {kind}", flush=True)
         compared, differing = compared + wrong.size, differing + int(wrong.sum())

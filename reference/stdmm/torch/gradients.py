@@ -45,7 +45,8 @@ def _as_tensor(x: Any, name: str, like: Tensor) -> Tensor:
     return torch.tensor(x, dtype=torch.float64, device=like.device)
 
 
-def _gradient(name: str, grad: Tensor, given: dict[str, Any], multiply: Multiply) -> Tensor:
+def gradient(name: str, grad: Tensor, given: dict[str, Any], multiply: Multiply) -> Tensor:
+    """The gradient of one of a product's inputs, given them all by name."""
     wanted, alpha = given[name], given["alpha"]
 
     def summed(left: Tensor, right: Tensor, batch: Sequence[int], factor: Any = None) -> Tensor:
@@ -98,7 +99,7 @@ class Product(torch.autograd.Function):
         given = {name: constant if saved is None else saved for name, saved, constant in pairs}
         with unrouted():
             gradients = [
-                _gradient(name, grad, given, ctx.multiply) if needed else None
+                gradient(name, grad, given, ctx.multiply) if needed else None
                 for name, needed in zip(_NAMES, ctx.needs_input_grad[2:], strict=True)
             ]
         return None, None, *gradients

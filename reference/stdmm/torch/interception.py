@@ -62,6 +62,11 @@ class _Operators(TorchDispatchMode):
         return False
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE) is not None:
+            return func(*args, **kwargs or {})  # Only shapes are computed, as DTensor does first.
+        if func.__name__ == "_wrap_tensor_autograd.default":
+            # A collective's result would be of a subclass, which has no routes. Wait for it now.
+            return torch.ops._c10d_functional.wait_tensor(args[0]).clone()
         return self._handler(func, types, args, kwargs or {})
 
 

@@ -25,6 +25,11 @@ def device_of(named: Any, *inputs: Any) -> torch.device:
     tensors = [x for x in inputs if isinstance(x, Tensor)]
     if any(x.layout != torch.strided or x.is_nested or x.is_meta for x in tensors):
         raise InputError("sparse, nested and meta tensors cannot be multiplied: pass dense ones")
+    if any(type(x).__torch_dispatch__ is not Tensor.__torch_dispatch__ for x in tensors):
+        raise InputError(
+            "a tensor is of a subclass that holds no data itself: pass a plain one, such as a "
+            "DTensor's to_local(), or use PyTorch's own product inside stdmm.torch.arithmetic"
+        )
     devices = {x.device for x in tensors if x.ndim}
     try:
         if named is not None or not devices:

@@ -73,6 +73,17 @@ def _has_values(tensors: list[Tensor], kwargs: Any) -> bool:
     return not any(x.is_meta for x in tensors) and str(kwargs.get("device")) != "meta"
 
 
+def _is_on_each_shard(found: Any, tensors: list[Any], args: Any, kwargs: Any) -> bool:
+    """Whether this is an elementwise function of one DTensor, such as an activation."""
+    name, _, in_place = found
+    if len(tensors) != 1 or not args or type(args[0]).__name__ != "DTensor":
+        return False
+    if in_place or kwargs.get("inplace") or any(x.is_partial() for x in args[0].placements):
+        return False
+    operator = getattr(getattr(torch.ops.aten, name, None), "default", None)
+    return operator is not None and torch.Tag.pointwise in operator.tags
+
+
 class Reproducing(Routing):
     """What `reproducible` has done so far."""
 
@@ -123,22 +134,29 @@ class Reproducing(Routing):
         return self._leave(name, reason, func, args, kwargs)
 
     def _function(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        is_plain = _PLAIN.issuperset(types)
+        tensors = tensors_in(args, kwargs)
+        # `types` lacks the subclasses that act only below autograd, such as DTensor.
+        is_plain = _PLAIN.issuperset(types) and _PLAIN.issuperset(map(type, tensors))
         if is_plain and fixed.is_fixed_call(func, args, kwargs):
             # Most calls are these, and seeing them again as operators would double their cost.
             with torch._C._DisableTorchDispatch():
                 return func(*args, **kwargs)
-        if func in self._routes and is_plain and _has_values(tensors_in(args, kwargs), kwargs):
+        if func in self._routes and is_plain and _has_values(tensors, kwargs):
             name, route, in_place = self._routes[func]
             routing.refuse_transforms(name)
             result = self._try(
                 name, self._interception.functions, route, in_place, func, args, kwargs
             )
             return func(*args, **kwargs) if result is NotImplemented else result
+        if func in self._routes and _is_on_each_shard(self._routes[func], tensors, args, kwargs):
+            from stdmm.torch import sharded
+
+            with self._interception.functions:
+                return sharded.elementwise(lambda x: func(x, *args[1:], **kwargs), args[0])
         if func in routing.FUNCTIONS:
             if func is functional.scaled_dot_product_attention and not is_plain:
                 return self._leave("attention", "its tensors are of a subclass", func, args, kwargs)
-            if _has_values(tensors_in(args, kwargs), kwargs):
+            if _has_values(tensors, kwargs):
                 return super()._function(func, types, args, kwargs)
         elif is_plain and _is_written_in_python(func):
             return self._interception.open_up(func, args, kwargs)

@@ -27,6 +27,7 @@ from stdmm.torch.tensors import ARRAY_DTYPES, FORMATS, from_codes, to_array, unr
 
 _Lowering = Callable[..., Tensor]
 _PLAIN, _ADDED = ("matmul", "mm", "bmm", "mv", "dot"), ("addmm", "baddbmm", "addmv")
+_SHARDED = (*_PLAIN, *_ADDED, "linear")
 LOWERINGS: dict[str, _Lowering] = {
     **dict.fromkeys(_PLAIN, lowering.plain),
     **dict.fromkeys(_ADDED, lowering.added),
@@ -215,6 +216,28 @@ class Routing:
             reason = str(error)
         return self._leave(name, reason, native, args, kwargs)
 
+    def _route_sharded(
+        self, name: str, lowering: _Lowering, native: Any, args: Any, kwargs: Any
+    ) -> Any:
+        from stdmm.torch import sharded  # Importing DTensor takes a second.
+
+        refuse_transforms(name)
+        tensors = tensors_in(args, kwargs)
+        _check_dtypes(name, tensors)
+        local = partial(self._multiply, f"{name} on one rank")
+        try:
+            if obstacle := self._obstacle([torch.empty(0, dtype=tensors[name in _ADDED].dtype)]):
+                raise NoRouteError(obstacle)
+            if "out" in kwargs:
+                raise NoRouteError("out has no route for DTensors")
+            multiply = partial(sharded.product, local, self._arithmetic == "exact")
+            result = lowering(multiply, *args, **kwargs)
+            self.routed[name] += 1
+            return result
+        except NoRouteError as error:
+            reason = str(error)
+        return self._leave(name, reason, native, args, kwargs)
+
     def _function(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
         """Routes whole functions above autograd, so that their gradients are ours too."""
         if func is functional.multi_head_attention_forward:
@@ -223,7 +246,10 @@ class Routing:
             return func(*args, **kwargs)
         if torch._C._is_any_autocast_enabled() and func is not torch._scaled_mm:
             args, kwargs = tree_map_only(Tensor, autocast, (args, kwargs))
-        return self._route(*FUNCTIONS[func], func, args, kwargs)
+        name, lowering = FUNCTIONS[func]
+        if name in _SHARDED and any(type(x).__name__ == "DTensor" for x in args):
+            return self._route_sharded(name, lowering, func, args, kwargs)
+        return self._route(name, lowering, func, args, kwargs)
 
     def _operator(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
         """Catches the products inside every other function, and reports those it cannot route."""

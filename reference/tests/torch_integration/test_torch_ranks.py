@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import traceback
 from datetime import timedelta
 from fractions import Fraction
 from importlib import import_module
@@ -18,6 +19,9 @@ import stdmm
 
 torch = pytest.importorskip("torch")
 from torch import distributed
+from torch.distributed.device_mesh import DeviceMesh, init_device_mesh
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor, parallel
+from torch.nn.functional import linear
 
 from stdmm.torch import all_reduce, all_reduce_hook, exact, matmul, sums, wire
 from stdmm.torch.plans import Plan, forced
@@ -38,6 +42,7 @@ def serve(rank, store, pipe):
         try:
             pipe.send(globals()[name](groups[size], *args))
         except Exception as error:
+            error.add_note(traceback.format_exc())
             pipe.send(error)
 
 
@@ -77,6 +82,8 @@ class Pool:
                 found.append(pipe.recv())
             except EOFError as error:
                 found.append(error)
+        if any(isinstance(outcome, EOFError) for outcome in found):
+            self.stop()
         return found
 
     def __call__(self, size, function, *args):
@@ -229,13 +236,111 @@ def on_data_parallel(group):
     layer = torch.nn.Linear(1, 1, bias=False)
     model = torch.nn.parallel.DistributedDataParallel(layer, process_group=group)
     model.register_comm_hook(group, all_reduce_hook)
-    model(torch.tensor([2.0**60, 1, -(2.0**60), 2])[group.rank(), None]).backward()
+    with stdmm.torch.reproducible(engine="torch"):
+        model(torch.tensor([2.0**60, 1, -(2.0**60), 2])[group.rank(), None]).backward()
     return layer.weight.grad.item()
 
 
 def test_the_hook_averages_from_the_exact_sum(ranks):
     assert ranks(4, on_data_parallel) == [0.75] * 4
     assert ranks(3, on_data_parallel) == [np.float32(1 / 3)] * 3
+
+
+def gathered(x):
+    return bits(x.full_tensor() if isinstance(x, DTensor) else x)
+
+
+def train(block, arithmetic, hidden, mesh=None):
+    """The bits of a small model's output and gradients, and of its weights after a step."""
+    nn = torch.nn
+    activation = nn.GELU() if block == "reproducible" else nn.ReLU()
+    model = nn.Sequential(nn.Linear(6, hidden), activation, nn.Linear(hidden, 7), nn.Linear(7, 5))
+    for weight in model.parameters():
+        weight.data = normal(*weight.shape, dtype=torch.float32)
+    if mesh is not None:
+        # A plain tensor does not tell the next layer that its shards are uneven.
+        first = parallel.ColwiseParallel(use_local_output=hidden % mesh.size() == 0)
+        last = parallel.ColwiseParallel(output_layouts=Replicate())
+        parallel.parallelize_module(
+            model, mesh, {"0": first, "2": parallel.RowwiseParallel(), "3": last}
+        )
+    x, grad = normal(2, 3, 6).float().requires_grad_(), normal(2, 3, 5).float()
+    with getattr(stdmm.torch, block)(arithmetic, engine="torch", strict=True):
+        y = model(x) @ normal(5, 5).float()
+        y.backward(grad)
+        if block == "reproducible":
+            torch.optim.AdamW(model.parameters()).step()
+    weights = list(model.parameters())
+    return [gathered(x) for x in (y, x.grad, *(w.grad for w in weights), *weights)]
+
+
+def on_tensor_parallel(group, *setting):
+    return train(*setting, DeviceMesh.from_group(group, "cpu"))
+
+
+@pytest.mark.parametrize(
+    ("size", "setting"),
+    [
+        *((size, ("reproducible", "exact", 12)) for size in (1, 2, 3, 4)),
+        (3, ("arithmetic", "exact", 12)),
+        (4, ("reproducible", "exact", 5)),
+        (2, ("arithmetic", "blocked", 12)),
+    ],
+)
+def test_parallel_layers_give_the_unsharded_bits(ranks, size, setting):
+    assert ranks(size, on_tensor_parallel, *setting) == [train(*setting)] * size
+
+
+def product_and_gradients(a, b, bias, grad):
+    inputs = [x.requires_grad_() for x in (a, b, bias)]
+    with stdmm.torch.arithmetic("exact", engine="torch", strict=True):
+        d = torch.baddbmm(bias, a, b, beta=0.3, alpha=3) if b.ndim == 3 else linear(a, b.T, bias)
+        return [gathered(x) for x in (d, *torch.autograd.grad(d, inputs, grad))]
+
+
+def grid_inputs(b_shape):
+    return [normal(*x, dtype=torch.float32) for x in ((3, 5, 7), b_shape, (6,), (3, 5, 6))]
+
+
+def on_grid(group, b_shape, layouts):
+    mesh = init_device_mesh("cpu", (2, 2))
+    for_all = []
+    for layout in layouts:
+        placements = [[Replicate() if n is None else Shard(n) for n in own] for own in layout]
+        pairs = zip(grid_inputs(b_shape), [*placements, None, None], strict=True)
+        for_all.append(product_and_gradients(*(distribute_tensor(x, mesh, p) for x, p in pairs)))
+    return for_all
+
+
+@pytest.mark.parametrize(
+    ("b_shape", "layouts"),
+    [
+        ((7, 6), [((0, 2), (None, 0)), ((0, 1), (None, None)), ((2, 2), (0, 0)), ((1, 2), (1, 1))]),
+        ((3, 7, 6), [((0, None), (0, 2)), ((1, 2), (None, None))]),
+    ],
+)
+def test_any_axes_may_be_divided_over_a_grid(ranks, b_shape, layouts):
+    expected = product_and_gradients(*grid_inputs(b_shape))
+    assert ranks(4, on_grid, b_shape, layouts) == [[expected] * len(layouts)] * 4
+
+
+def on_refusals(group):
+    mesh = DeviceMesh.from_group(group, "cpu")
+    whole, part = (
+        DTensor.from_local(torch.ones(2, 2), mesh, [x]) for x in (Replicate(), Partial())
+    )
+    with pytest.raises(stdmm.InputError, match="to_local"):
+        matmul(whole, whole)
+    with pytest.raises(stdmm.InputError, match="of which this rank is a member"):
+        all_reduce(torch.ones(1), distributed.GroupMember.NON_GROUP_MEMBER)
+    for other, message in ((part, "a Partial operand"), (torch.ones(2, 2), "not all DTensors")):
+        with stdmm.torch.arithmetic("exact", strict=True), pytest.raises(stdmm.InputError) as error:
+            whole @ other
+        assert message in str(error.value)
+
+
+def test_what_cannot_be_shared_is_named(ranks):
+    assert ranks.outcomes(2, on_refusals) == [None, None]
 
 
 ODD_CALLS = {
@@ -310,6 +415,5 @@ def test_the_words_are_those_of_the_annex():
 
 def test_a_rank_that_ends_gives_the_others_an_error(ranks):
     errors = ranks.outcomes(4, on_failure, "dot", True)
-    ranks.stop()
     assert isinstance(errors.pop(2), EOFError)
     assert all(isinstance(error, RuntimeError) for error in errors)
