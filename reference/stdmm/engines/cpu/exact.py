@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from itertools import groupby
 from math import isqrt
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -142,8 +143,8 @@ def _precision(factor: Factor) -> int:
 
 def _with_few_rows(problem: Problem, epilogue: Epilogue, sides: list[Operand], wide: bool) -> bool:
     """Write all codes, unless so many stay open that the general way is quicker."""
-    shape, length = (problem.matrices, *problem.shape[-2:]), problem.length
-    matrices, m, n = shape
+    (m, n), length, matrices = problem.shape[-2:], problem.length, problem.matrices
+    shape = matrices, m, n
     a = _decode(sides[0], (0, matrices), (0, m), length, np.empty(matrices * m * (length + 8)))
     rows = a.rows()
     sums, sizes = few_rows.multiply(rows, sides[1].elements, shape, problem.b.format.precision)
@@ -184,11 +185,11 @@ def _by_tiles(problem: Problem, epilogue: Epilogue, sides: list[Operand], wide: 
         rooms = [aligned_empty(stacks[0][1] * side[0][1] * stride) for side in (rows, columns)]
         own = tiles[share[0] : share[0] + share[1]]
         with np.errstate(all="ignore"):
-            for (stack, row), along in groupby(own, key=lambda tile: tile[:2]):
+            for (stack, row), along in groupby(own, key=itemgetter(0, 1)):
                 a = _decode(sides[0], stack, row, length, rooms[0])
                 for _, _, column in along:
                     b = _decode(sides[1], stack, column, length, rooms[1])
-                    _multiply(epilogue, Tile(*stack, *row, *column), a, b, wide)
+                    _multiply(epilogue, Tile(*(stack + row + column)), a, b, wide)
 
     with nullcontext() if together or m * n * length <= _BLAS_STAYS_SERIAL else SERIAL_BLAS:
         run_all(work, spans(len(tiles), -(-len(tiles) // threads)))
