@@ -67,7 +67,8 @@ def command(
 ) -> None:
     """Find what a target does, property by property, and what to change.
 
-    Exit status: 1 if a required property fails, 2 if one could not be tested, and otherwise 0.
+    Exit status: 1 if a required property fails; 2 if one could not be tested, or the survey is
+    incomplete; and otherwise 0.
     """
     if sum(x is not None for x in (target, export, bundle)) != 1:
         raise InputError("give just one of --target, --export and --bundle")

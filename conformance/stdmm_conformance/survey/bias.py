@@ -15,7 +15,7 @@ from stdmm_conformance.survey import probes
 from stdmm_conformance.survey.columns import Column
 from stdmm_conformance.survey.probes import Dot
 from stdmm_conformance.survey.sizes import Size
-from stdmm_conformance.survey.trials import Failure, Product, Trial, first, seen_at
+from stdmm_conformance.survey.trials import Failure, InconclusiveError, Product, Trial, first, seen_at
 
 FALSE_ALARM = 1e-12
 """The most probability with which one count condemns an unbiased target."""
@@ -76,8 +76,10 @@ def _judge(
     dots: Sequence[Dot], numbers: Array, products: Sequence[Product], results: Sequence[Array]
 ) -> Failure | None:
     (product,), (d,) = products, results
+    if not np.isfinite(d).all():
+        raise InconclusiveError("a finite sum gave an infinity or a NaN")
     large, small = np.array([[x * y for x, y in dot.terms] for dot in dots]).T[:, numbers]
-    error, numbers = np.nan_to_num(d - large - small), np.broadcast_to(numbers, d.shape)
+    error, numbers = d - large - small, np.broadcast_to(numbers, d.shape)
     levels = numbers // (len(_SIGNS) * len(_MULTIPLES))
     lost = levels[(numbers % len(_MULTIPLES) + 1 == _WHOLE) & (error != 0)]
     # If even the widest place is lost, the result's own rounding is all that can be judged.

@@ -9,9 +9,9 @@ from stdmm.files import write_atomically
 from stdmm_conformance.files.markdown import table, with_region
 from stdmm_conformance.files.text import read_text
 from stdmm_conformance.identify.candidates import arithmetic_of, is_quick
-from stdmm_conformance.survey import accuracy, wording
+from stdmm_conformance.survey import wording
 from stdmm_conformance.survey.columns import Column, forms
-from stdmm_conformance.survey.procedure import Survey, asker, live
+from stdmm_conformance.survey.procedure import Survey, live
 from stdmm_conformance.survey.properties import FAILS, UNTESTED
 from stdmm_conformance.survey.sizes import SIZES, Size
 from stdmm_conformance.targets.base import Target, TargetOptions
@@ -41,11 +41,10 @@ def rows(name: str) -> Iterator[list[str]]:
             found = {key: x["status"] for key, x in survey.findings(column, size).items()}
             if survey.problems or UNTESTED in found.values():
                 raise InputError(f"{name} left products unanswered: run stdmm survey on it")
-            bits = accuracy.width(column, size, asker(survey.source, column, size, "width"))
             fails = ", ".join(f"`{key}`" for key, status in found.items() if status == FAILS)
             label = column.name.replace(",", "×")
             label += f"→{column.result.name}" * (column.result != column.accumulator)
-            key = size.name, wording.width({"width": bits}), fails or "none"
+            key = size.name, wording.width({"width": survey.width(column, size)}), fails or "none"
             groups.setdefault(key, []).append(label)
         title = f"`{name}` {target.environment.get(name, '')}".strip()
     for number, (key, labels) in enumerate(groups.items()):

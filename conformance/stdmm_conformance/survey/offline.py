@@ -21,7 +21,7 @@ from stdmm_conformance.survey import accuracy, procedure
 from stdmm_conformance.survey.columns import Column, forms
 from stdmm_conformance.survey.procedure import Document, Survey, asker
 from stdmm_conformance.survey.properties import PROPERTIES
-from stdmm_conformance.survey.sizes import SIZES, Size
+from stdmm_conformance.survey.sizes import RAGGED, SIZES, Size
 
 MAX_CODES = 1 << 26
 """The most operands in one bundle, all of which are held in memory."""
@@ -81,7 +81,7 @@ def export(folder: Path, form: str, columns: Sequence[Column], is_named: bool, s
         copy_c_harness(draft / "harness")
         details = {"instructions": writer.INSTRUCTIONS, "results": writer.RESULTS}
         (draft / "README.txt").write_text(_README.format(count=len(cases), **details))
-        index = {"stdmm": "survey-bundle", "version": 1, "form": form, "digest": digest}
+        index = {"stdmm": "survey-bundle", "version": 2, "form": form, "digest": digest}
         index |= {"size": size.name, "named": is_named}
         index["formats"] = [
             {"format": x.name, "result": x.result.name, "profile": x.profile} for x in columns
@@ -98,7 +98,10 @@ def judge(bundle: Path, results: Sequence[Path]) -> Document:
         forms(x["format"], None if x["result"] == "int32" else x["result"], x["profile"])[0]
         for x in index["formats"]
     ]
-    cases = _cases(columns, size := SIZES[index["size"]])
+    size = SIZES[index["size"]]
+    if index["version"] == 1:
+        size = size._replace(shapes=tuple(x for x in size.shapes if x != RAGGED))
+    cases = _cases(columns, size)
     if _digest(cases) != index["digest"].lower():
         raise InputError(f"{path} is altered, or another release wrote it: export it again")
     returned = Returned(cases)

@@ -22,7 +22,7 @@ from stdmm_conformance.survey.columns import Column
 from stdmm_conformance.survey.cures import cures
 from stdmm_conformance.survey.properties import FAILS, HOLDS, INAPPLICABLE, PROPERTIES, UNTESTED
 from stdmm_conformance.survey.sizes import SIZES, Size
-from stdmm_conformance.survey.trials import Ask, Product
+from stdmm_conformance.survey.trials import Ask, InconclusiveError, Product
 from stdmm_conformance.system.interruption import Interruption
 from stdmm_conformance.system.status import NOT_CHECKED, PASSED, WRONG
 from stdmm_conformance.targets.base import Target, TargetError, TargetLostError, TargetOptions
@@ -104,6 +104,12 @@ def size_for(source: Source, column: Column, seconds: float) -> Size:
     return fitting[-1] if fitting else SIZES["small"]
 
 
+def _longest_operand(given: Document) -> int:
+    """The most significant bits of any operand in a failure's input."""
+    numerators = (abs(float(x)).as_integer_ratio()[0] for x in given["a"] + given["b"])
+    return max(len(f"{x:b}".rstrip("0")) for x in numerators)
+
+
 @dataclass
 class Survey:
     """`kind` chooses the cures. Only a target that `can_be_asked_again` has failures shrunk."""
@@ -161,20 +167,34 @@ class Survey:
 
     def findings(self, column: Column, size: Size) -> Document:
         """The status of each property, with its evidence."""
-        found = {name: self._finding(name, column, size) for name in PROPERTIES}
+        found: Document = {}
+        for name in PROPERTIES:
+            try:
+                found[name] = self._finding(name, column, size)
+            except InconclusiveError as reason:
+                found[name] = {"status": UNTESTED, "detail": str(reason)}
         if found["repeatable"]["status"] == FAILS:
             reason = "the target is not repeatable, so a change cannot be laid to the shape"
             found["batch-invariant"] = {"status": UNTESTED, "detail": reason}
+        given = found["full-operands"].get("input")
+        width = given and self.width(column, size)
+        if width and not width["at_least"] and 1 < width["bits"] < _longest_operand(given):
+            reason = f"a sum keeps {width['bits']} bits, so a loss cannot be laid to the operands"
+            found["full-operands"] = {"status": UNTESTED, "detail": reason}
         return found
+
+    def width(self, column: Column, size: Size) -> Document | None:
+        """The accumulator's effective width, if it can be measured."""
+        try:
+            return accuracy.width(column, size, asker(self.source, column, size, "width"))
+        except UnansweredError:
+            return None
 
     def examine(self, column: Column, size: Size) -> None:
         """Add a column of findings and measurements."""
         found = self.findings(column, size)
         entry = {"format": column.name, "result": column.result.name, "profile": column.profile}
-        measured: Document = {"width": None, "error": None}
-        with suppress(UnansweredError):
-            ask = asker(self.source, column, size, "width")
-            measured["width"] = accuracy.width(column, size, ask)
+        measured: Document = {"width": self.width(column, size), "error": None}
         with suppress(UnansweredError):
             if results := accuracy.ask_curve(
                 column, size, asker(self.source, column, size, "error")
@@ -243,4 +263,5 @@ def exit_status(document: Document, required: Sequence[str]) -> int:
     statuses = {requirement(document, name)[0] for name in required}
     if WRONG in statuses:
         return WRONG
-    return NOT_CHECKED if NOT_CHECKED in statuses or not document["formats"] else PASSED
+    is_whole = document["formats"] and not document["problems"]
+    return PASSED if is_whole and NOT_CHECKED not in statuses else NOT_CHECKED

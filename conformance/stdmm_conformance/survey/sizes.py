@@ -26,7 +26,9 @@ class Size(NamedTuple):
         return _ASKED_PER_SHAPE * sum(map(math.prod, self.shapes))
 
 
-_SMALL = ((3, 12, 2), (1, 40, 48), (48, 40, 1))
+RAGGED = (7, 37, 9)
+"""It ends in a part of a tile on every axis, whatever the tile's size."""
+_SMALL = ((3, 12, 2), (1, 40, 48), (48, 40, 1), RAGGED)
 _MEDIUM = ((17, 100, 33), (4, 4096, 4), (1, 1024, 96), (96, 1024, 1), (64, 512, 64))
 _LARGE = ((17, 100, 33), (1, 2048, 256), (256, 2048, 1), (16, 8192, 16), (512, 1024, 384))
 SIZES = {

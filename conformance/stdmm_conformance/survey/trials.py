@@ -49,6 +49,10 @@ class Failure:
     """How many times `again` wants each of those products."""
 
 
+class InconclusiveError(Exception):
+    """The results show neither that the property holds nor that it fails."""
+
+
 @dataclass(frozen=True)
 class Trial:
     products: Sequence[Product]

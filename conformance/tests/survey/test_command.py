@@ -7,7 +7,7 @@ from safetensors.numpy import load_file, save_file
 
 from stdmm_conformance.files import documents
 from stdmm_conformance.files.markdown import table_lines
-from stdmm_conformance.survey import manual, page, procedure, terminal
+from stdmm_conformance.survey import manual, page, procedure, sizes, terminal
 from stdmm_conformance.survey.columns import forms
 from stdmm_conformance.targets import isolation
 from stdmm_conformance.targets.base import TargetError
@@ -72,6 +72,11 @@ def test_what_was_not_tested_does_not_pass(cli, python_target, guard, options, s
     assert (run.status, said in run.out) == (status, True)
 
 
+def test_an_incomplete_survey_does_not_pass_with_nothing_required(cli):
+    run = cli("survey", "--target", "numpy", "--format", "int4", "--format", "mxfp4", *SMALL)
+    assert (run.status, "int4" in run.out, "Incomplete: mxfp4" in run.out) == (2, True, True)
+
+
 def test_a_property_that_applies_nowhere_does_not_pass(cli):
     run = cli("survey", "--target", "numpy", "--format", "int8", *SMALL, "--require", "unbiased")
     assert (run.status, "applies to no format" in run.out) == (2, True)
@@ -134,14 +139,19 @@ def test_offline_with_the_c_harness(cli, standard_c, tmp_path):
         assert (run.status, said in run.out) == (status, True)
 
 
-def test_offline_and_live_agree_on_the_stored_bundle(cli, tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_offline_and_live_agree_on_the_stored_bundle(cli, tmp_path, monkeypatch, version):
+    small = sizes.SIZES["small"]
+    shapes = tuple(x for x in small.shapes if version > 1 or x[1] % 2 == 0)
+    monkeypatch.setitem(sizes.SIZES, "small", small._replace(shapes=shapes))
     bundle, results = tmp_path / "bundle", tmp_path / "results.safetensors"
     cli("survey", "--export", bundle, "--format", "f32", "--form", "safetensors", *SMALL)
     codes = load_file(bundle / "cases.safetensors")
     ids = [name.removesuffix(":a") for name in codes if name.endswith(":a")]
     d = {f"{x}:d": codes[f"{x}:a"].view("f4") @ codes[f"{x}:b"].view("f4") for x in ids}
     save_file(d, results)
-    stored = STORED / "survey-bundle-1.json"
+    monkeypatch.setitem(sizes.SIZES, "small", small)
+    stored = STORED / f"survey-bundle-{version}.json"
     cli("survey", "--bundle", stored, "--results", results, "--json", tmp_path / "0")
     cli("survey", "--target", "numpy", "--format", "f32", *SMALL, "--json", tmp_path / "1")
     offline, live = (documents.load(tmp_path / name, "survey") for name in "01")

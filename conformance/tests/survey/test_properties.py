@@ -168,6 +168,28 @@ def test_a_narrow_result_fails_nothing_and_hides_no_short_accumulator(format, re
     assert "within-bound" in not_holding(findings(stepping(bits=12), format, result=result))
 
 
+@pytest.mark.parametrize("axis", range(3))
+def test_a_kernel_that_drops_an_odd_tail_is_wrong(axis):
+    def dropping(a, b):
+        a, b = a.copy(), b.copy()
+        lines = (a, b, b.T)[axis]
+        lines[max(len(lines) // 2 * 2, 4) :] = 0
+        return a @ b
+
+    assert {"exact-integers", "within-bound"} <= not_holding(findings(dropping, "binary16")).keys()
+
+
+def test_a_short_accumulator_is_not_taken_for_narrowed_operands():
+    expected = {"within-bound": "fails", "full-operands": "untested"}
+    assert not_holding(findings(stepping(bits=8), "binary32")) == expected
+    found = findings(lambda a, b: stepping(bits=18)(tf32(a), b), "binary32")
+    assert found["full-operands"]["status"] == "fails"
+
+
+def test_results_that_are_not_finite_do_not_pass_for_unbiased():
+    assert findings(lambda a, b: a @ b * np.nan, "binary16")["unbiased"]["status"] == "untested"
+
+
 def test_a_fault_of_thin_shapes_alone_is_found_and_keeps_its_shape():
     found = findings(lambda a, b: chain(a, tf32(b) if len(a) == 1 < b.shape[1] else b), "binary32")
     given = found["full-operands"]["input"]

@@ -146,6 +146,8 @@ def read_tensor(
     with _blaming("read", source):
         inline = text.is_inline(os.fspath(source))
         layer = None if inline else _layer(source)
+        if os.path.isdir(source) and any(Path(source).glob("*.safetensors")):
+            raise InputError("it is a checkpoint's folder: name a layer in it, as FOLDER:LAYER")
         path, kind, name = (Path(), "", None) if inline or layer else _locate(source)
         if layer or (kind == ".safetensors" and name is None and _is_block_scaled(path)):
             if format is not None:
