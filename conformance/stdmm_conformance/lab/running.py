@@ -87,6 +87,9 @@ class Runner:
             return self._execute(step, [*command, *step.brief.split() * self.is_brief], kept)
         except SkipError as reason:
             return Record(step.name, SKIPPED, str(reason))
+        except FileNotFoundError as error:
+            advice = "install it, or put it on PATH"
+            return Record(step.name, FAILED, f"there is no {error.filename}: {advice}")
         except OSError as error:
             return Record(step.name, FAILED, str(error))
 

@@ -78,6 +78,12 @@ _CURES = (
         "torch.backends.cuda.matmul.",
     ),
     Cure(
+        ("no-early-overflow", "within-bound"),
+        _OWN,
+        (),
+        "In a kernel, keep every partial sum in at least 32 bits, and check the ends of each loop.",
+    ),
+    Cure(
         ("within-bound",),
         ("torch", "jax", "model", *_OWN),
         _BYTES,

@@ -108,6 +108,7 @@ def test_a_layer_comes_with_its_scales(cli):
         assert cli("convert", layer, "bfloat16").out == "0.5,1.0,1.5,2.0\n"
         done = cli("matmul", "[1, 1, 1, 1]", layer, "--a-format", "e4m3", "--transpose-b")
         assert (done.out, "read nvfp4 of shape (1, 4)" in done.err) == ("5.0\n", True)
+    assert "as FOLDER:LAYER" in cli("convert", "model", "bfloat16").err
     raw = cli("convert", "model/m.safetensors:l.weight_packed", "bfloat16")
     assert "name the layer, model/m.safetensors:l\n" in raw.err
     tensors = read_tensors("model/m.safetensors") | {"l.weight_global_scale": np.float32([3])}

@@ -7,7 +7,7 @@ from safetensors.numpy import load_file, save_file
 
 from stdmm_conformance.files import documents
 from stdmm_conformance.files.markdown import table_lines
-from stdmm_conformance.survey import manual, page, procedure, sizes, terminal
+from stdmm_conformance.survey import manual, page, procedure, sizes, terminal, witness
 from stdmm_conformance.survey.columns import forms
 from stdmm_conformance.targets import isolation
 from stdmm_conformance.targets.base import TargetError
@@ -21,6 +21,7 @@ WIDENED = "return a.astype('f4') @ b.astype('f4')"
 @pytest.fixture(autouse=True)
 def in_this_process(monkeypatch):
     monkeypatch.setattr(isolation, "_ISOLATED", ())
+    monkeypatch.setattr(witness, "MAX_SECONDS", 0)  # test_properties.py checks the shrinking.
 
 
 def statuses(document):

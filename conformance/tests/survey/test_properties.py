@@ -181,7 +181,9 @@ def test_a_kernel_that_drops_an_odd_tail_is_wrong(axis):
 
 def test_a_short_accumulator_is_not_taken_for_narrowed_operands():
     expected = {"within-bound": "fails", "full-operands": "untested"}
-    assert not_holding(findings(stepping(bits=8), "binary32")) == expected
+    found = findings(stepping(bits=8), "binary32")
+    assert not_holding(found) == expected
+    assert "every partial sum" in found["within-bound"]["cures"][0]
     found = findings(lambda a, b: stepping(bits=18)(tf32(a), b), "binary32")
     assert found["full-operands"]["status"] == "fails"
 

@@ -130,7 +130,9 @@ def test_the_rest_go_on_whatever_a_step_does(tmp_path):
         step("slow", "sleep 0.3; touch slow"),
         step("last", "test -f slow", alone=True),
     ]
-    outcomes = [x.outcome for x in Runner(tmp_path, time.monotonic() + 300).run(table, 8, str)]
+    records = Runner(tmp_path, time.monotonic() + 300).run(table, 8, str)
+    assert records[2].detail.startswith("there is no ./absent: install it")
+    outcomes = [x.outcome for x in records]
     assert outcomes == ["timed out", "skipped", "failed", "done", "failed", "done", "done"]
     # What little time there is goes to the step that it was kept for.
     outcomes = [x.outcome for x in Runner(tmp_path, time.monotonic() + 59).run(table[-2:], 1, str)]
