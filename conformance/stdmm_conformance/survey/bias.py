@@ -15,7 +15,14 @@ from stdmm_conformance.survey import probes
 from stdmm_conformance.survey.columns import Column
 from stdmm_conformance.survey.probes import Dot
 from stdmm_conformance.survey.sizes import Size
-from stdmm_conformance.survey.trials import Failure, InconclusiveError, Product, Trial, first, seen_at
+from stdmm_conformance.survey.trials import (
+    Failure,
+    InconclusiveError,
+    Product,
+    Trial,
+    first,
+    seen_at,
+)
 
 FALSE_ALARM = 1e-12
 """The most probability with which one count condemns an unbiased target."""

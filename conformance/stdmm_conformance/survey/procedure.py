@@ -171,8 +171,8 @@ class Survey:
         for name in PROPERTIES:
             try:
                 found[name] = self._finding(name, column, size)
-            except InconclusiveError as reason:
-                found[name] = {"status": UNTESTED, "detail": str(reason)}
+            except InconclusiveError as error:
+                found[name] = {"status": UNTESTED, "detail": str(error)}
         if found["repeatable"]["status"] == FAILS:
             reason = "the target is not repeatable, so a change cannot be laid to the shape"
             found["batch-invariant"] = {"status": UNTESTED, "detail": reason}
