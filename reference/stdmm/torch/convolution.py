@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from operator import index
 from typing import Any
 
 import torch
@@ -11,12 +11,14 @@ from torch.nn import functional
 
 from stdmm.core.errors import InputError
 from stdmm.torch.gradients import Multiply
+from stdmm.torch.lowering import require
 from stdmm.torch.tensors import unrouted
 
 
 def each(value: Any, count: int) -> list[int]:
     """One integer for each spatial axis."""
-    values = list(value) if isinstance(value, Sequence) else [value]
+    given = value if isinstance(value, Sequence) or getattr(value, "shape", ()) != () else [value]
+    values: list[Any] = [None if x is None else index(x) for x in given]
     return values * count if len(values) == 1 else values
 
 
@@ -36,8 +38,9 @@ class _Geometry:
         return [d * (k - 1) + 1 for d, k in zip(self.dilation, weight.shape[2:], strict=True)]
 
 
-def _forward(multiply: Multiply, x: Tensor, weight: Tensor, bias: Any, at: _Geometry) -> Tensor:
-    count, windows = weight.ndim - 2, padded(x.detach(), at.padding)
+def _columns(x: Tensor, weight: Tensor, at: _Geometry) -> tuple[Tensor, torch.Size]:
+    """A column for each window, and the shape of their places."""
+    count, windows = weight.ndim - 2, padded(x, at.padding)
     spans = at.spans(weight)
     if x.shape[1] != weight.shape[1] * at.groups or any(map(int.__lt__, windows.shape[2:], spans)):
         raise InputError(
@@ -50,13 +53,19 @@ def _forward(multiply: Multiply, x: Tensor, weight: Tensor, bias: Any, at: _Geom
         windows = windows.unfold(2 + axis, span, stride)[..., ::dilation]
     places = windows.shape[2 : 2 + count]
     columns = windows.permute(0, 1, *range(2 + count, 2 + 2 * count), *range(2, 2 + count))
-    columns = columns.reshape(len(x), at.groups, weight.shape[1:].numel(), places.numel())
+    return columns.reshape(len(x), at.groups, weight.shape[1:].numel(), places.numel()), places
+
+
+def _forward(multiply: Multiply, x: Tensor, weight: Tensor, bias: Any, at: _Geometry) -> Tensor:
+    columns, places = _columns(x.detach(), weight, at)
+    if bias is not None and bias.shape != weight.shape[:1]:
+        raise InputError(f"the bias has the shape {tuple(bias.shape)}: give ({len(weight)},)")
     rows = weight.flatten(1).unflatten(0, (at.groups, -1))
     result = multiply(rows, columns, bias=None if bias is None else bias.reshape(at.groups, -1, 1))
     result = result.reshape(len(x), len(weight), *places)
     if not (x.requires_grad and torch.is_grad_enabled()):
         return result
-    return _InputGradient.apply(result, x, weight, partial(_transposed, multiply, at, x.shape[2:]))
+    return _InputGradient.apply(result, x, weight, multiply, at)
 
 
 def _transposed(
@@ -78,17 +87,22 @@ class _InputGradient(torch.autograd.Function):
     """Passes the result on. Each element of the input's gradient is then one product too."""
 
     @staticmethod
-    def forward(ctx: Any, result: Tensor, x: Tensor, weight: Tensor, transposed: Any) -> Tensor:
-        ctx.transposed = transposed
-        ctx.save_for_backward(weight)
+    def forward(ctx: Any, result: Tensor, x: Tensor, weight: Tensor, *options: Any) -> Tensor:
+        ctx.options = options
+        ctx.save_for_backward(x, weight)
         return result.clone()
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (weight,) = ctx.saved_tensors
+        (x, weight), (multiply, at), zero = ctx.saved_tensors, ctx.options, None
         with unrouted():
-            return grad, ctx.transposed(grad, weight, None), None, None
+            if torch.is_grad_enabled() and weight.requires_grad:
+                # The product saw x detached. This carries how the weight's gradient depends on x.
+                columns = _columns((x - x.detach()).nan_to_num(), weight, at)[0]
+                rows = grad.flatten(2).unflatten(1, (at.groups, -1))
+                zero = multiply(rows, columns.mT).sum(0).reshape(weight.shape)
+            for_x = _transposed(multiply, at, x.shape[2:], grad, weight, None)
+        return grad, for_x, zero, None, None
 
 
 def general(
@@ -109,18 +123,28 @@ def general(
         options = stride, padding, dilation, transposed, output_padding, groups
         return general(multiply, input[None], weight, bias, *options)[0]
     at = _Geometry(each(stride, count), [], each(dilation, count), groups)
+    named = padding if isinstance(padding, str) else None
+    padding, output_padding = each(0 if named else padding, count), each(output_padding, count)
+    require(
+        {input.ndim - 2, *map(len, (at.stride, at.dilation, padding, output_padding))} == {count}
+        and min(groups, *at.stride, *at.dilation) > 0 <= min(*padding, *output_padding),
+        f"a weight of the shape {tuple(weight.shape)} needs {count} spatial axes in the input, "
+        "and for each a positive stride and dilation, and padding that is not negative",
+    )
+    require(
+        named in (None, "valid") or (named == "same" and max(at.stride) == 1),
+        f"padding is {named!r}: give numbers, 'valid', or 'same' with a stride of 1",
+    )
     spans = at.spans(weight)
-    if padding == "same":
-        at = replace(at, padding=[((span - 1) // 2, span // 2) for span in spans])
-    else:
-        at = replace(
-            at, padding=[(n, n) for n in each(0 if padding == "valid" else padding, count)]
-        )
+    same = [((span - 1) // 2, span // 2) for span in spans]
+    at = replace(at, padding=same if named == "same" else [(n, n) for n in padding])
     if not transposed:
         return _forward(multiply, input, weight, bias, at)
-    axes = zip(
-        input.shape[2:], at.stride, at.padding, spans, each(output_padding, count), strict=True
+    require(
+        all(map(int.__lt__, output_padding, map(max, at.stride, at.dilation))),
+        f"output_padding is {output_padding}: give less than the stride or the dilation",
     )
+    axes = zip(input.shape[2:], at.stride, at.padding, spans, output_padding, strict=True)
     sizes = [(n - 1) * step - sum(pair) + span + more for n, step, pair, span, more in axes]
     return _transposed(multiply, at, sizes, input, weight, bias)
 

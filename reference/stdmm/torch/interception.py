@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 from torch.utils._pytree import tree_leaves
@@ -40,6 +41,9 @@ class _Functions(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         owner = self._interception
+        if func is functional.l1_loss and (caller := sys._getframe(2)).f_code is func.__code__:
+            # PyTorch forgets to hand this argument to a mode.
+            kwargs = kwargs | {"weight": caller.f_locals["weight"]}
         if func in _BACKWARDS:
             owner.follow(tree_leaves(args[0]))
         result = owner.handler(func, types, args, kwargs or {})

@@ -9,7 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from stdmm.core.errors import InputError
 from stdmm.torch.gradients import Multiply
+
+
+def require(holds: Any, message: str) -> None:
+    """Refuse a call that PyTorch would refuse, and that a route would misread."""
+    if not holds:
+        raise InputError(message)
 
 
 class NoRouteError(Exception):

@@ -59,6 +59,11 @@ def _fits(route: table.Route, args: Any, kwargs: Any) -> bool:
     return True
 
 
+def _takes_dtype(route: table.Route) -> bool:
+    """Reductions and factories do, and the dtype of an `out` is then their default."""
+    return not {"dtype", "options"}.isdisjoint(inspect.signature(route).parameters)
+
+
 def _is_written_in_python(func: Any) -> bool:
     if not isinstance(func, FunctionType) or func.__module__ != functional.__name__:
         return False
@@ -104,6 +109,8 @@ class Reproducing(Routing):
         if target is not None and needs_gradient(*args):
             args[0] = target.clone()
         out = named.pop("out", None)
+        if out is not None and named.get("dtype") is None and _takes_dtype(route):
+            named["dtype"] = out.dtype
         try:
             result = route(self._standard, *args, **named)
         except TypeError:
@@ -112,6 +119,8 @@ class Reproducing(Routing):
             raise NoRouteError("this form of the call has no route") from None
         if result is NotImplemented or (target is None and out is None):
             return result
+        if out is None and result is args[0]:
+            return target  # Writing it would spoil the gradients that have saved it.
         target = target if out is None else out.resize_(result.shape)
         if not torch.can_cast(result.dtype, target.dtype):
             raise RuntimeError(f"result type {result.dtype} can't be cast to {target.dtype}")
@@ -177,23 +186,24 @@ class Reproducing(Routing):
             result = self._try(name, mode, route, in_place, func, args, kwargs)
         return func(*args, **kwargs) if result is NotImplemented else result
 
-    def _each(self, name: str, args: Any, kwargs: Any) -> Any:
+    def _each(self, single: str, args: Any, kwargs: Any) -> Any:
         """A foreach operator, one tensor at a time."""
-        single = name.removeprefix("_foreach_")
         operator = torch.linalg.vector_norm if single == "norm" else getattr(torch.ops.aten, single)
         results = []
         with self._interception.operators, torch.no_grad():
-            for index in range(len(args[0])):
+            for index in range(next(len(x) for x in args if isinstance(x, list | tuple))):
                 own = [x[index] if isinstance(x, list | tuple) else x for x in args]
                 if single.startswith("addc") and len(own) == 4:
                     value = own.pop()
                     kwargs = {"value": value[index].item() if isinstance(value, Tensor) else value}
                 results.append(operator(*own, **kwargs))
-        return None if name.endswith("_") else results
+        return None if single.endswith("_") else results
 
     def _other_operator(self, name: str, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if name.startswith("_foreach_") and hasattr(torch.ops.aten, name.removeprefix("_foreach_")):
-            return self._each(name, args, kwargs)
+        single = name.replace("maximum", "clamp_min").replace("minimum", "clamp_max")
+        single = single.removeprefix("_foreach_")
+        if name.startswith("_foreach_") and hasattr(torch.ops.aten, single):
+            return self._each(single, args, kwargs)
         if routing.sums_across_ranks(func, args):
             return self._leave(name, routing.ACROSS_RANKS, func, args, kwargs)
         reason = "this operator has no route, and is not known to be the same everywhere"

@@ -50,6 +50,7 @@ FUNCTIONS: dict[Any, tuple[str, _Lowering]] = {
     functional.linear: ("linear", lowering.linear),
     functional.scaled_dot_product_attention: ("attention", lowering.attention),
 }
+_COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 _SUMS_ACROSS_RANKS = re.compile(r"c10d.*::.*reduce")
 ACROSS_RANKS = "a sum across ranks rounds in an order of its own: use stdmm.torch.all_reduce"
 # Every other operator that multiplies matrices inside.
@@ -68,8 +69,8 @@ def tensors_in(args: Any, kwargs: Any) -> list[Tensor]:
 
 @cache
 def is_composite(func: Any) -> bool:
-    """Whether PyTorch defines this operator by others."""
-    return bool(func.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd))
+    """Whether PyTorch defines this operator by others. Its compiler's Python ones do not count."""
+    return torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), _COMPOSITE)
 
 
 def _check_dtypes(name: str, tensors: list[Tensor]) -> None:
@@ -172,7 +173,7 @@ class Routing:
     def _report(self, name: str, reason: str) -> None:
         sentence = f"{name}: {reason}"
         if self._strict:
-            raise UnsupportedError(f"cannot route {sentence}. Avoid it, or leave out strict")
+            raise UnsupportedError(f"cannot route {sentence}. Avoid it, or pass strict=False")
         if sentence not in self.unrouted:
             warnings.warn(f"stdmm left to PyTorch {sentence}", RuntimeWarning, stacklevel=2)
         self.unrouted[sentence] += 1
@@ -262,7 +263,7 @@ class Routing:
         if is_composite(func):
             # In inference mode, functions such as tensordot arrive whole.
             with self._interception.operators:
-                return func.decompose(*args, **kwargs)
+                return func._op_dk(_COMPOSITE, *args, **kwargs)
         return self._other_operator(name, func, types, args, kwargs)
 
     def _other_operator(self, name: str, func: Any, types: Any, args: Any, kwargs: Any) -> Any:

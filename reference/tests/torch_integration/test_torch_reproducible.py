@@ -1,5 +1,7 @@
 """`reproducible` means what PyTorch does, and its bits are the standard's."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -83,9 +85,15 @@ CALLS = {
     "copies": lambda a, b: F.pad(a, (2, 2), "reflect").unfold(1, 3, 1).repeat(2, 1, 1),
     "topk": lambda a, b: a.topk(2).values * b.sort().values[:, :2],
     "ranges": lambda a, b: a * torch.arange(0.1, 0.65, 0.1) + torch.linspace(-1, 2, 6),
+    "NumPy integers": lambda a, b: a.softmax(np.int64(0)) + b.sum(np.int64(1), True),
+    "idle dropout": lambda a, b: F.dropout(a.exp(), training=False, inplace=True),
+    "no spread": lambda a, b: (a * 0).std(0) + F.pairwise_distance(a.T, b.T),
+    "weighted": lambda a, b: F.l1_loss(a, b, weight=b.detach().abs()),
+    "wider target": lambda a, b: F.mse_loss(a, MASK[:, :1].float().expand(4, 6)),
+    "nearest": lambda a, b: F.interpolate(F.interpolate(a[None, None], (5, 13)), None, 1.5),
     "attention": lambda a, b: F.scaled_dot_product_attention(a[None], b[None], b[None], MASK),
     "grouped heads": lambda a, b: F.scaled_dot_product_attention(
-        a.view(4, 3, 2), b.view(2, 6, 2), a.view(2, 6, 2), is_causal=True, enable_gqa=True
+        a.view(4, 3, 2), b.view(2, 6, 2), a.view(2, 6, 2)[:1], is_causal=True, enable_gqa=True
     ),
 }
 
@@ -173,9 +181,10 @@ def test_attention_does_not_read_what_is_hidden():
 
 def test_batch_norm_keeps_its_running_statistics():
     layers = [torch.nn.BatchNorm1d(6) for _ in range(2)]
-    layers[0](normal(4, 6))
-    with reproducible():
-        layers[1](normal(4, 6))
+    for x in (normal(4, 6), normal(0, 6)):
+        layers[0](x)
+        with reproducible():
+            layers[1](x)
     torch.testing.assert_close(*(layer.state_dict() for layer in layers))
 
 
@@ -186,7 +195,7 @@ def test_batch_norm_keeps_its_running_statistics():
         ("SGD", {"momentum": 0.5, "dampening": 0.3, "maximize": True}),
         ("Adam", {"weight_decay": 0.1, "amsgrad": True}),
         ("AdamW", {}),
-        ("RMSprop", {}),
+        ("Adamax", {}),
     ],
 )
 def test_optimizers_and_clipping_mean_what_they_do_in_pytorch(kind, options):
@@ -206,8 +215,89 @@ def test_optimizers_and_clipping_mean_what_they_do_in_pytorch(kind, options):
 
     ours = train(reproducible(engine="torch"))
     torch.testing.assert_close(ours, train(torch.enable_grad()))
-    for form in ("foreach", "fused")[: 1 if kind == "RMSprop" else 2]:
+    for form in ("foreach", "fused")[: 1 if kind == "Adamax" else 2]:
         assert same_bits(train(reproducible(engine="torch"), **{form: True})[0], ours[0])
+
+
+def test_an_optimizers_hooks_see_and_change_the_gradients():
+    x, seen = torch.ones(1, requires_grad=True), []
+    x.grad, optimizer = torch.ones(1), torch.optim.SGD([x], lr=1)
+    optimizer.register_step_pre_hook(lambda *_: setattr(x, "grad", x.grad * 3))
+    optimizer.register_step_post_hook(lambda *_: seen.append(x.grad.item()))
+    with reproducible():
+        optimizer.step()
+        optimizer.step()
+    assert (seen, x.item()) == ([3, 9], -11)
+
+
+def test_a_convolution_can_be_differentiated_twice():
+    def penalty(a, b):
+        x, weight = a.view(2, 2, 6), b.view(4, 1, 6)[..., :3]
+        y = F.conv1d(x, weight, stride=np.int64(2), dilation=np.int64(1), groups=2)
+        first = torch.autograd.grad((y * y + y).sum(), (x, weight), create_graph=True)
+        return sum(gradient.square().sum() for gradient in first)
+
+    theirs = with_gradients(penalty, torch.float64, torch.enable_grad())
+    ours = with_gradients(penalty, torch.float32, reproducible(engine="torch"))
+    torch.testing.assert_close(ours, theirs, check_dtype=False, rtol=1e-4, atol=1e-3)
+
+
+def test_a_sum_into_a_wider_tensor_is_rounded_once():
+    with reproducible():
+        narrow = torch.sum(torch.tensor([256, 1]).bfloat16(), 0, out=torch.empty(()))
+        whole = torch.sum(torch.tensor([2**60, 1, -(2**60)]), 0, out=torch.empty(()))
+    assert (narrow.item(), whole.item()) == (257, 1)
+
+
+def test_an_encoder_with_padding_and_a_weighted_sampler_are_routed():
+    layer = torch.nn.TransformerEncoderLayer(4, 2, 4, batch_first=True)
+    encoder, x = torch.nn.TransformerEncoder(layer, 1).eval(), normal(1, 4, 4)
+    with torch.inference_mode(), reproducible(engine="torch"):
+        padded = encoder(x, src_key_padding_mask=~MASK[1:2])
+        assert same_bits(padded[:, :2], encoder(x[:, :2]))
+        assert list(torch.utils.data.WeightedRandomSampler([0, 2, 0], 2)) == [1, 1]
+
+
+def test_routing_products_leaves_interpolation_to_pytorchs_own_kernel():
+    resize = partial(F.interpolate, normal(1, 1, 4, 6), 13, mode="bicubic")
+    with torch.inference_mode(), stdmm.torch.arithmetic("exact"):
+        inside = resize()
+    assert same_bits(inside, resize())
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x.sum((0, -2)),
+        lambda x: x.long().var(),
+        lambda x: F.elu(x.long()),
+        lambda x: F.glu(x[:3], 0),
+        lambda x: F.celu(x, 0.0),
+        lambda x: F.binary_cross_entropy_with_logits(x[:, :1], x[:, 0]),
+        lambda x: F.binary_cross_entropy(x, x.sigmoid()),
+        lambda x: F.cross_entropy(x, x[0]),
+        lambda x: F.cross_entropy(x, CLASSES, torch.ones(7)),
+        lambda x: F.nll_loss(x, x[:, 0]),
+        lambda x: F.huber_loss(x, x, delta=-1.0),
+        lambda x: F.layer_norm(x, [6], x[:, :1]),
+        lambda x: F.batch_norm(x, None, None),
+        lambda x: F.conv1d(x[None], x[None], stride=2, padding="same"),
+        lambda x: F.conv1d(x[None], x[None, :, :2], padding=-1),
+        lambda x: F.conv1d(x[None], x[None], x[0]),
+        lambda x: F.conv1d(x[None, None], x[None, None], stride=(1, 1, 1)),
+        lambda x: F.conv_transpose1d(x[None], x[:, None], output_padding=1),
+        lambda x: torch.arange(0, 1, 0.0),
+        lambda x: x.uniform_(1, 0),
+        lambda x: x.normal_(0, -1),
+        lambda x: x.bernoulli(),
+        lambda x: torch.randint(1000, [3], dtype=torch.uint8),
+    ],
+)
+def test_what_pytorch_refuses_is_refused(call):
+    with pytest.raises((RuntimeError, ValueError)):
+        call(normal(4, 6))
+    with pytest.raises(stdmm.InputError), reproducible():
+        call(normal(4, 6))
 
 
 def test_random_bits_are_splitmix64():
@@ -261,6 +351,9 @@ def test_samples_have_their_distribution_and_follow_the_seed(draw, mean, deviati
         (lambda x: x.double().exp(), "exp: it has no route in torch.float64"),
         (lambda x: F.interpolate(x[None], size=9, mode="linear"), "upsample_linear1d"),
         (lambda x: torch.poisson(x * 0), "poisson"),
+        (lambda x: x.fmod(0.1), "fmod"),
+        (lambda x: torch.view_as_complex(x.view(-1, 2)).abs(), "abs: it has no route"),
+        (lambda x: torch.linalg.vector_norm(x, dtype=torch.float64), "no route in torch.float64"),
         (lambda x: x.round(decimals=1), "round"),
     ],
 )

@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from stdmm.core.errors import InputError
-from stdmm.torch.routes.table import Standard, route, stated, wide
+from stdmm.torch.lowering import require
+from stdmm.torch.routes.table import Standard, narrowed, route, stated, wide
 
 # The nearest binary32 values are used.
 _LN_2, _ROOT_HALF = 0.6931471805599453, 0.7071067811865476
@@ -74,13 +75,13 @@ def _gelu(on: Standard, x: Tensor, approximate: str = "none") -> Tensor:
 def _softplus(on: Standard, x: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
     scaled = x if beta == 1 else wide(x) * beta
     smooth = _unary("softplus", on, scaled)
-    return torch.where(scaled > threshold, x, (smooth / beta).to(x.dtype))
+    return torch.where(scaled > threshold, x, narrowed(smooth / beta, x.dtype))
 
 
 def _composed(*names: str) -> Callable[[Callable[..., Tensor]], Any]:
     """A route that is written for binary32, and whose result is then rounded to x's dtype."""
     return lambda body: route(*names)(
-        lambda on, x, *rest, **named: body(wide(x), *rest, **named).to(x.dtype)
+        lambda on, x, *rest, **named: narrowed(body(wide(x), *rest, **named), x.dtype)
     )
 
 
@@ -90,10 +91,20 @@ def _elu(x: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: float =
 
 _composed("elu")(_elu)
 _composed("selu")(lambda x: _elu(x, 1.6732632423543772, 1.0507009873554805))
-_composed("celu")(lambda x, alpha=1.0: _elu(x, alpha, 1.0, 1 / alpha))
 _composed("leaky_relu")(lambda x, negative_slope=0.01: torch.where(x > 0, x, x * negative_slope))
 _composed("mish")(lambda x: x * functional.softplus(x).tanh())
 _composed("log_sigmoid")(lambda x: -functional.softplus(-x))
 _composed("hardsigmoid")(lambda x: (x + 3).clamp(0, 6) / 6)
 _composed("hardswish")(lambda x: x * (x + 3).clamp(0, 6) / 6)
-_composed("glu")(lambda x, dim=-1: x.chunk(2, dim)[0] * x.chunk(2, dim)[1].sigmoid())
+
+
+@_composed("celu")
+def _celu(x: Tensor, alpha: float = 1.0) -> Tensor:
+    require(alpha != 0, "celu's alpha is 0: give another")
+    return _elu(x, alpha, 1.0, 1 / alpha)
+
+
+@_composed("glu")
+def _glu(x: Tensor, dim: int = -1) -> Tensor:
+    require(x.size(dim) % 2 == 0, f"glu halves an axis of {x.size(dim)}: give it an even length")
+    return x.chunk(2, dim)[0] * x.chunk(2, dim)[1].sigmoid()

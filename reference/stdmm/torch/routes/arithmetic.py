@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from stdmm.torch.gradients import needs_gradient
-from stdmm.torch.lowering import NoRouteError
+from stdmm.torch.lowering import NoRouteError, require
 from stdmm.torch.routes.table import Standard, route, stated, wide
 
 
@@ -126,7 +126,14 @@ def _power(on: Standard, x: Any, exponent: Any) -> Any:
 
 
 route("__rpow__", operators=False)(lambda on, x, other: _power(on, other, x))
-route("square")(lambda on, x: x * x)
+route("square")(lambda on, x: NotImplemented if x.dtype == torch.bool else x * x)
+
+
+@route("abs", "sgn", functions=False)
+def _exact_if_real(on: Standard, x: Tensor) -> Any:
+    if x.is_complex():
+        raise NoRouteError(f"it has no route in {x.dtype}")
+    return NotImplemented
 
 
 def fma(on: Standard, dtype: torch.dtype, *given: Any) -> Tensor:
@@ -172,6 +179,10 @@ def _arange(on: Standard, *given: Any, dtype: Any = None, **options: Any) -> Any
     dtype = dtype or (torch.get_default_dtype() if has_floats else torch.int64)
     if not dtype.is_floating_point:
         return NotImplemented
+    require(
+        step and (end - start) / step >= 0,
+        f"a step of {step} never leads from {start} to {end}: give another",
+    )
     count = ceil((end - start) / step)
     return (torch.arange(count, **options).double() * step + start).to(dtype)
 

@@ -44,13 +44,13 @@ def _attention(
         if not query.dtype == key.dtype == value.dtype:
             raise InputError("attention got several dtypes: cast its operands to one dtype")
         if enable_gqa:
-            repeats = query.shape[-3] // key.shape[-3]
+            heads = query.shape[-3]
             key, value = (
-                x.unsqueeze(-3).expand(*x.shape[:-2], repeats, -1, -1).flatten(-4, -3)
+                x.unsqueeze(-3).expand(*x.shape[:-2], heads // x.shape[-3], -1, -1).flatten(-4, -3)
                 for x in (key, value)
             )
         scores = on.multiply(query, key.mT, out_format=torch.float32)
-        scores = scores * (1 / math.sqrt(query.shape[-1]) if scale is None else scale)
+        scores = scores * (1 / math.sqrt(query.shape[-1] or 1) if scale is None else scale)
         hidden = None
         if attn_mask is not None and attn_mask.dtype != torch.bool:
             check_dtype(attn_mask.dtype)

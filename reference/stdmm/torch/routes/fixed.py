@@ -12,14 +12,15 @@ import torch
 _MOVING = """
     _to_copy _unsafe_view _unsafe_index _local_scalar_dense _reshape_alias alias as_strided
     as_strided_scatter cat clone constant_pad_nd copy detach diag_embed diagonal_backward
-    diagonal_scatter embedding empty empty_like empty_permuted empty_strided eye fill flip full
-    full_like gather im2col index index_copy index_fill index_select lift_fresh lift_fresh_copy
-    masked_fill masked_scatter masked_scatter_backward masked_select new_empty new_empty_strided
-    new_full new_ones new_zeros ones ones_like pixel_shuffle pixel_unshuffle record_stream
-    reflection_pad1d reflection_pad2d reflection_pad3d repeat replication_pad1d replication_pad2d
-    replication_pad3d resize roll rot90 scalar_tensor select_backward select_scatter set
-    slice_backward slice_scatter split_with_sizes_copy squeeze stack t take transpose tril triu
-    unsafe_split unsafe_split_with_sizes unsqueeze where zero zeros zeros_like _pin_memory
+    diagonal_copy diagonal_scatter embedding empty empty_like empty_permuted empty_strided eye fill
+    flip full full_like gather im2col index index_copy index_fill index_select lift_fresh
+    lift_fresh_copy masked_fill masked_scatter masked_scatter_backward masked_select new_empty
+    new_empty_strided new_full new_ones new_zeros ones ones_like pixel_shuffle pixel_unshuffle
+    record_stream reflection_pad1d reflection_pad2d reflection_pad3d repeat replication_pad1d
+    replication_pad2d replication_pad3d resize roll rot90 scalar_tensor select_backward
+    select_scatter set slice_backward slice_scatter split_with_sizes_copy squeeze stack t take
+    transpose tril triu unsafe_split unsafe_split_with_sizes unsqueeze where zero zeros zeros_like
+    _pin_memory
 """
 _COMPARING = """
     _assert_async _is_all_true _is_any_true _unique2 all amax amin aminmax any argmax argmin
@@ -28,8 +29,10 @@ _COMPARING = """
     max maximum max_pool2d_with_indices max_pool3d_with_indices adaptive_max_pool2d
     adaptive_max_pool3d min minimum nan_to_num ne nonzero relu searchsorted signbit threshold
     threshold_backward unique_consecutive _has_compatible_shallow_copy_type
+    _nested_tensor_from_mask_left_aligned
 """
-_EXACT = "abs ceil copysign floor fmod frac frexp neg nextafter sgn sign trunc"
+# Not fmod: at a huge quotient, PyTorch's vector code gives NaN and its scalar code does not.
+_EXACT = "ceil copysign floor frac frexp neg nextafter sign trunc"
 _NAMES = frozenset(f"{_MOVING} {_COMPARING} {_EXACT}".split())
 _ACROSS_RANKS = ("c10d", "_c10d_functional", "_c10d_functional_autograd")
 

@@ -1,4 +1,4 @@
-"""Losses. Each is composed in binary32, and rounded to its input's dtype at the end."""
+"""Losses. Each is composed in binary32, and rounded to its inputs' dtype at the end."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from stdmm.core.errors import InputError
-from stdmm.torch.lowering import NoRouteError
-from stdmm.torch.routes.table import Standard, route, wide
+from stdmm.torch.lowering import NoRouteError, require
+from stdmm.torch.routes.table import Standard, narrowed, route, wide
 
 Terms = tuple[Tensor, Tensor | None]
 """Each element's loss, and the weights by whose sum a mean divides, unless it is their number."""
@@ -33,7 +33,7 @@ def _loss(name: str) -> Callable[[Callable[..., Terms]], Any]:
                 losses = losses.sum()
             elif reduction != "none":
                 raise InputError(f"reduction is {reduction!r}: choose from none, mean, sum")
-            return losses.to(x.dtype)
+            return narrowed(losses, torch.result_type(x, target))
 
         route(name, operators=False)(reduced)
         return terms
@@ -45,6 +45,15 @@ def _weighed(losses: Tensor, weight: Tensor | None) -> Tensor:
     return losses if weight is None else losses * wide(weight)
 
 
+def _probabilities(x: Tensor, target: Tensor) -> Tensor:
+    """PyTorch does not broadcast these."""
+    require(
+        target.shape == x.shape,
+        f"the target's shape is {tuple(target.shape)}: give the input's, {tuple(x.shape)}",
+    )
+    return wide(target)
+
+
 @_loss("nll_loss")
 def _nll(x: Tensor, target: Tensor, weight: Any = None, ignore_index: int = -100) -> Terms:
     axis, ignored = min(x.ndim - 1, 1), target == ignore_index
@@ -53,6 +62,11 @@ def _nll(x: Tensor, target: Tensor, weight: Any = None, ignore_index: int = -100
             f"the target's shape is {tuple(target.shape)}: give one class for each row of "
             f"{tuple(x.shape)}"
         )
+    require(not target.is_floating_point(), f"the target is {target.dtype}: give classes, as int64")
+    require(
+        weight is None or weight.shape == (x.shape[axis],),
+        f"give one weight for each of the {x.shape[axis]} classes",
+    )
     classes = target.long().masked_fill(ignored, 0)
     weights = (~ignored).float() * (1.0 if weight is None else wide(weight)[classes])
     picked = x.gather(axis, classes.unsqueeze(axis)).squeeze(axis)
@@ -67,13 +81,13 @@ def _cross_entropy(
     ignore_index: int = -100,
     label_smoothing: float = 0.0,
 ) -> Terms:
+    require(label_smoothing <= 1, f"label_smoothing is {label_smoothing}: give at most 1")
     axis = min(x.ndim - 1, 1)
     logs, share = x.log_softmax(axis), label_smoothing / x.shape[axis]
     along = None if weight is None else weight.reshape(-1, *[1] * (x.ndim - 1 - axis))
     if target.is_floating_point():
-        return -_weighed(logs * (wide(target) * (1 - label_smoothing) + share), along).sum(
-            axis
-        ), None
+        smoothed = _probabilities(x, target) * (1 - label_smoothing) + share
+        return -_weighed(logs * smoothed, along).sum(axis), None
     losses, weights = _nll(logs, target, weight, ignore_index)
     if label_smoothing:
         everywhere = _weighed(logs, along).sum(axis).masked_fill(target == ignore_index, 0)
@@ -81,18 +95,24 @@ def _cross_entropy(
     return losses, weights
 
 
+def _with_weights(losses: Tensor, weight: Tensor | None) -> Terms:
+    require(weight is None or weight.shape == losses.shape, "give one weight for each element")
+    return _weighed(losses, weight), weight
+
+
 @_loss("mse_loss")
 def _squared(x: Tensor, target: Tensor, weight: Any = None) -> Terms:
-    return _weighed((x - wide(target)).square(), weight), weight
+    return _with_weights((x - wide(target)).square(), weight)
 
 
 @_loss("l1_loss")
 def _absolute(x: Tensor, target: Tensor, weight: Any = None) -> Terms:
-    return _weighed((x - wide(target)).abs(), weight), weight
+    return _with_weights((x - wide(target)).abs(), weight)
 
 
 @_loss("huber_loss")
 def _huber(x: Tensor, target: Tensor, delta: float = 1.0, weight: Any = None) -> Terms:
+    require(delta > 0, f"the loss turns linear at {delta}: give a positive delta or beta")
     size = (x - wide(target)).abs()
     losses = torch.where(size < delta, size.square() * 0.5, (size - delta / 2) * delta)
     return _weighed(losses, weight), None
@@ -110,7 +130,8 @@ def _floored_log(x: Tensor) -> Tensor:
 
 @_loss("binary_cross_entropy")
 def _binary(x: Tensor, target: Tensor, weight: Any = None) -> Terms:
-    p = wide(target)
+    require(((x >= 0) & (x <= 1)).all(), "binary_cross_entropy needs inputs from 0 to 1")
+    p = _probabilities(x, target)
     return _weighed(-(p * _floored_log(x) + (1 - p) * _floored_log(1 - x)), weight), None
 
 
@@ -118,7 +139,7 @@ def _binary(x: Tensor, target: Tensor, weight: Any = None) -> Terms:
 def _binary_with_logits(
     x: Tensor, target: Tensor, weight: Any = None, pos_weight: Any = None
 ) -> Terms:
-    p = wide(target)
+    p = _probabilities(x, target)
     losses = _weighed(p * functional.softplus(-x), pos_weight) + (1 - p) * functional.softplus(x)
     return _weighed(losses, weight), None
 

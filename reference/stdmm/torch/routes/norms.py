@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from stdmm.core.errors import InputError
-from stdmm.torch.lowering import NoRouteError
+from stdmm.torch.convolution import each
+from stdmm.torch.lowering import NoRouteError, require
 from stdmm.torch.routes.arithmetic import fma
 from stdmm.torch.routes.table import Standard, route, stated, wide
 
@@ -36,8 +37,17 @@ def _norm(
     return stated(compute, [x, weight, bias], "inputs", *rules)
 
 
-def _last_axes(x: Tensor, shape: Any) -> list[int]:
-    shape = (shape,) if isinstance(shape, int) else tuple(shape)
+def _check_shapes(shape: Sequence[int], *given: Tensor | None) -> None:
+    for x in given:
+        if x is not None and x.shape != shape:
+            raise InputError(
+                f"a weight, bias or statistic has the shape {tuple(x.shape)}: give {tuple(shape)}"
+            )
+
+
+def _last_axes(x: Tensor, shape: Any, *parameters: Tensor | None) -> list[int]:
+    shape = tuple(each(shape, 1))
+    _check_shapes(shape, *parameters)
     if not shape or x.shape[-len(shape) :] != shape:
         raise InputError(
             f"normalized_shape is {shape}, but the input's is {tuple(x.shape)}: give its end"
@@ -55,7 +65,9 @@ def _layer_norm(
     eps: float = 1e-5,
     cudnn_enable: bool = True,
 ) -> Tensor:
-    return _norm("layer_norm", on, x, _last_axes(x, normalized_shape), weight, bias, eps)
+    return _norm(
+        "layer_norm", on, x, _last_axes(x, normalized_shape, weight, bias), weight, bias, eps
+    )
 
 
 @route("rms_norm", operators=False)
@@ -63,7 +75,7 @@ def _rms_norm(
     on: Standard, x: Tensor, normalized_shape: Any, weight: Any = None, eps: float | None = None
 ) -> Tensor:
     eps = 2.0**-23 if eps is None else eps
-    return _norm("rms_norm", on, x, _last_axes(x, normalized_shape), weight, None, eps)
+    return _norm("rms_norm", on, x, _last_axes(x, normalized_shape, weight), weight, None, eps)
 
 
 def _shaped(given: Sequence[Any], *shape: int) -> list[Any]:
@@ -80,6 +92,7 @@ def _group_norm(
     eps: float = 1e-5,
     cudnn_enabled: bool = True,
 ) -> Tensor:
+    _check_shapes(x.shape[1:2], weight, bias)
     groups = x.reshape(*x.shape[:2], x.shape[2:].numel()).unflatten(1, (num_groups, -1))
     w, b = _shaped([weight, bias], num_groups, -1, 1)
     return _norm("layer_norm", on, groups, [2, 3], w, b, eps).reshape(x.shape)
@@ -115,16 +128,21 @@ def _batch_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """In training, a layer norm of each channel. Otherwise (x - mean) · scale + bias, fused."""
+    _check_shapes(x.shape[1:2], weight, bias, running_mean, running_var)
     axes = [0, *range(2, x.ndim)]
     w, b, mean, variance = _shaped(
         [weight, bias, running_mean, running_var], -1, *[1] * (x.ndim - 2)
     )
     if not training:
+        require(
+            mean is not None and variance is not None,
+            "batch_norm in evaluation needs running statistics",
+        )
         scale = (wide(variance) + eps).rsqrt() * (1.0 if w is None else wide(w))
         return fma(on, x.dtype, wide(x) - wide(mean), scale, 0.0 if b is None else b)
     if x.numel() == x.shape[1]:
         raise InputError("batch_norm in training has one value for each channel: give it more")
-    if running_mean is not None:
+    if running_mean is not None and x.numel():
         with torch.no_grad():
             new_variance, new_mean = torch.var_mean(wide(x), axes)
             running_mean.copy_(wide(running_mean).lerp(new_mean, momentum))

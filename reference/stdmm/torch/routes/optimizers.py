@@ -7,6 +7,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -15,6 +16,8 @@ from torch.optim.optimizer import (
     register_optimizer_step_post_hook,
     register_optimizer_step_pre_hook,
 )
+
+from stdmm.torch.routes.table import NARROW
 
 
 def _power(base: float, count: int) -> float:
@@ -64,19 +67,28 @@ _STEPS = {torch.optim.SGD: _sgd, torch.optim.Adam: _adam, torch.optim.AdamW: _ad
 
 @contextmanager
 def own_steps(count: Callable[[str], None]) -> Iterator[None]:
-    """Take this thread's steps before PyTorch does, and hide the gradients from it meanwhile."""
+    """Take this thread's steps in their closures, and then hide the gradients from PyTorch's."""
     thread = threading.get_ident()
     hidden: list[tuple[Tensor, Tensor]] = []
+    pending = ExitStack()
 
     def before(optimizer: Any, args: Any, kwargs: Any) -> Any:
         step, groups = _STEPS.get(type(optimizer)), optimizer.param_groups
         # A fused step under GradScaler also unscales, and is left to be reported.
         is_special = hasattr(optimizer, "found_inf") or any(x.get("differentiable") for x in groups)
+        is_special |= any(
+            x.dtype not in NARROW for group in groups for x in group["params"] if x.grad is not None
+        )
         if step is None or is_special or threading.get_ident() != thread:
             return None
         closure = kwargs.get("closure", args[1] if len(args) > 1 else None)
-        with torch.enable_grad():
-            loss = None if closure is None else closure()
+        # The optimizer's own hooks have to see the gradients, so this goes before them.
+        handle = pending.enter_context(optimizer.register_step_post_hook(restore))
+        optimizer._optimizer_step_post_hooks.move_to_end(handle.id, last=False)
+        return (optimizer, partial(take, step, optimizer, closure)), {}
+
+    def take(step: Callable[..., None], optimizer: Any, closure: Any) -> Any:
+        loss, groups = None if closure is None else closure(), optimizer.param_groups
         given = [(x, group) for group in groups for x in group["params"] if x.grad is not None]
         with torch.no_grad():
             for x, group in given:
@@ -85,12 +97,17 @@ def own_steps(count: Callable[[str], None]) -> Iterator[None]:
             hidden.append((x, x.grad))
             x.grad = None
         count(type(optimizer).__name__)
-        return (optimizer, lambda: loss), {}
+        return loss
 
-    def after(*_: Any) -> None:
-        while hidden and threading.get_ident() == thread:
+    def restore(*_: Any) -> None:
+        while hidden:
             x, grad = hidden.pop()
             x.grad = grad
+
+    def after(*_: Any) -> None:
+        if threading.get_ident() == thread:
+            restore()
+            pending.close()
 
     with ExitStack() as hooks:
         hooks.enter_context(register_optimizer_step_pre_hook(before))

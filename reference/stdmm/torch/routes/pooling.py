@@ -1,4 +1,4 @@
-"""Average pooling, and the gradient of max pooling. Each window's sum is exact."""
+"""Average pooling, upsampling, and the gradient of max pooling. Each window's sum is exact."""
 
 from functools import partial
 from itertools import product
@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from stdmm.torch.convolution import each, padded
-from stdmm.torch.routes.table import Standard, route, wide
+from stdmm.torch.lowering import NoRouteError, require
+from stdmm.torch.routes.table import Standard, narrowed, route, wide
 from stdmm.torch.tensors import unrouted
 
 
@@ -44,19 +45,38 @@ def _average(
 
     inside = padded(torch.ones(x.shape[-count:], device=x.device), both)
     divisor = divisor_override or sums(torch.ones_like(inside) if count_include_pad else inside)
-    return (sums(padded(wide(x), both)) / divisor).to(x.dtype)
+    return narrowed(sums(padded(wide(x), both)) / divisor, x.dtype)
 
 
 def _adaptive_average(count: int, on: Standard, x: Tensor, output_size: Any) -> Tensor:
     """The mean of each window, rounded once."""
     lengths = x.shape[-count:]
-    sizes = [n or length for n, length in zip(each(output_size, count), lengths, strict=True)]
+    sizes = [
+        length if n is None else n
+        for n, length in zip(each(output_size, count), lengths, strict=True)
+    ]
+    require(min(sizes) > 0, f"output_size is {output_size}: give positive sizes")
     along = [
         [slice(i * length // n, -(-(i + 1) * length // n)) for i in range(n)]
         for n, length in zip(sizes, lengths, strict=True)
     ]
     means = [x[(..., *window)].mean(list(range(-count, 0))) for window in product(*along)]
     return torch.stack(means, -1).unflatten(-1, sizes)
+
+
+@route(*(f"upsample_nearest{count}d" for count in (1, 2, 3)), operators=False)
+def _nearest(on: Standard, x: Tensor, output_size: Any, scale_factors: Any = None) -> Tensor:
+    """Place i copies ⌊i · step⌋, in binary32. PyTorch's back ends each have shortcuts for that."""
+    if (output_size is None) == (scale_factors is None):
+        raise NoRouteError("it has a route with either a size or scale factors")
+    sources = []
+    for axis, length in enumerate(x.shape[2:]):
+        size = int(length * scale_factors[axis]) if scale_factors else output_size[axis]
+        require(size > 0, f"upsampling would leave {size} places: ask for at least one")
+        step = 1 / scale_factors[axis] if scale_factors else length / size
+        places = torch.arange(size, device=x.device).float() * step
+        sources.append(places.long().clamp(max=length - 1))
+    return x[(..., *torch.meshgrid(sources, indexing="ij"))]
 
 
 def _max_gradient(count: int, on: Standard, grad: Tensor, x: Tensor, *options: Any) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from stdmm.torch.lowering import NoRouteError
-from stdmm.torch.routes.table import Standard, axes_of, route, stated, wide
+from stdmm.torch.routes.table import Standard, axes_of, check_dtype, narrowed, route, stated, wide
 
 
 def _reduce(
@@ -79,6 +79,13 @@ def _logsumexp(on: Standard, x: Tensor, dim: Any, keepdim: bool = False) -> Tens
     return result if keepdim else result.squeeze(axes)
 
 
+def _root(total: Tensor, order: float = 2) -> Tensor:
+    """At zero the gradient is zero, as in PyTorch."""
+    is_zero = (total == 0) & (order > 0)
+    lifted = total.masked_fill(is_zero, 1)
+    return (lifted.sqrt() if order == 2 else lifted ** (1 / order)).masked_fill(is_zero, 0)
+
+
 def _spread(
     root: bool,
     with_mean: bool,
@@ -97,7 +104,7 @@ def _spread(
     mean, count = values.mean(axes, keepdim=True), prod(x.shape[axis] for axis in axes)
     freedom = max(count - (int(unbiased) if correction is None else correction), 0)
     variance = (values - mean).square().sum(axes, keepdim=keepdim) / freedom
-    result = (variance.sqrt() if root else variance).to(x.dtype)
+    result = narrowed(_root(variance) if root else variance, x.dtype)
     return (result, mean.reshape(result.shape).to(x.dtype)) if with_mean else result
 
 
@@ -109,16 +116,18 @@ for _name in ("var", "std", "var_mean", "std_mean"):
 def _vector_norm(
     on: Standard, x: Tensor, ord: Any = 2, dim: Any = None, keepdim: bool = False, dtype: Any = None
 ) -> Tensor:
-    """The root of the exact sum of rounded powers. At zero, the gradient is zero."""
+    """The root of the exact sum of rounded powers."""
     sizes, axes, dtype = wide(x).abs(), axes_of(x, dim), dtype or x.dtype
+    check_dtype(dtype)
     if ord in (inf, -inf):
         return (sizes.amax if ord > 0 else sizes.amin)(axes, keepdim=keepdim).to(dtype)
     total = ((sizes != 0).float() if ord == 0 else sizes**ord).sum(axes, keepdim=keepdim)
-    if ord in (0, 1):
-        return total.to(dtype)
-    lifted = total.masked_fill(total == 0, 1) if ord > 0 else total
-    root = lifted.sqrt() if ord == 2 else lifted ** (1 / ord)
-    return root.masked_fill((total == 0) & (ord > 0), 0).to(dtype)
+    return (total if ord in (0, 1) else _root(total, ord)).to(dtype)
+
+
+@route("norm", functions=False)
+def _norm(on: Standard, x: Tensor, p: Any = None, *rest: Any, **named: Any) -> Tensor:
+    return _vector_norm(on, x, 2 if p is None else p, *rest, **named)
 
 
 @route("sort", functions=False)

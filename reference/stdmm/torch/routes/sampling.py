@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 from stdmm.core.errors import InputError
-from stdmm.torch.lowering import NoRouteError
+from stdmm.torch.lowering import NoRouteError, require
 from stdmm.torch.routes.arithmetic import fma
-from stdmm.torch.routes.table import Standard, check_dtype, route, wide
+from stdmm.torch.routes.table import Standard, check_dtype, route
 from stdmm.torch.tensors import FORMATS, unrouted
 
 _STEP, _FIRST, _SECOND = (
@@ -49,11 +49,16 @@ def _open_unit(x: Tensor, generator: Any) -> Tensor:
     return _unit(x, generator, 23) + 2.0**-24
 
 
+def _all(truths: Any) -> bool:
+    return bool(truths.all() if isinstance(truths, Tensor) else truths)
+
+
 @route("uniform", functions=False)
 def _uniform(
     on: Standard, x: Tensor, low: float = 0, high: float = 1, generator: Any = None
 ) -> Tensor:
     check_dtype(x.dtype)
+    require(low <= high, f"a uniform sample from {low} to {high}: give the lower limit first")
     result = fma(on, x.dtype, _unit(x, generator, FORMATS[x.dtype].precision), high - low, low)
     return result.masked_fill(result == high, low)
 
@@ -61,6 +66,7 @@ def _uniform(
 def _normal(on: Standard, x: Tensor, mean: Any = 0, std: Any = 1, generator: Any = None) -> Tensor:
     """By Box and Muller's transform."""
     check_dtype(x.dtype)
+    require(_all(std >= 0), "a normal sample needs a deviation that is not negative")
     radius = (_open_unit(x, generator).log() * -2).sqrt()
     return fma(on, x.dtype, radius * (_unit(x, generator) * tau).cos(), std, mean)
 
@@ -80,12 +86,15 @@ route("normal_", functions=False)(
 @route("exponential", functions=False)
 def _exponential(on: Standard, x: Tensor, lambd: float = 1, generator: Any = None) -> Tensor:
     check_dtype(x.dtype)
+    require(lambd > 0, f"lambd is {lambd}: give a positive rate")
     return (-_open_unit(x, generator).log() / lambd).to(x.dtype)
 
 
 @route("bernoulli", functions=False)
 def _bernoulli(on: Standard, x: Tensor, p: Any = None, generator: Any = None) -> Tensor:
-    return (_unit(x, generator) < (x if p is None else p)).to(x.dtype)
+    p = x if p is None else p
+    require(_all((p >= 0) & (p <= 1)), "bernoulli needs probabilities from 0 to 1")
+    return (_unit(x, generator) < p).to(x.dtype)
 
 
 route("bernoulli_", functions=False)(
@@ -96,6 +105,12 @@ route("bernoulli_", functions=False)(
 def _integers(x: Tensor, low: int, high: int, generator: Any) -> Tensor:
     if not 0 < high - low <= 1 << 48:
         raise NoRouteError("it has a route only for 1 to 2^48 possible values")
+    if not (x.is_floating_point() or x.is_complex() or x.dtype == torch.bool):
+        limits = torch.iinfo(x.dtype)
+        require(
+            limits.min <= low and high - 1 <= limits.max,
+            f"{x.dtype} does not hold {low} to {high - 1}: give a wider dtype",
+        )
     return (_bits(x.shape, 63, x.device, generator) % (high - low) + low).to(x.dtype)
 
 
@@ -145,7 +160,8 @@ def _multinomial(
     on: Standard, x: Tensor, num_samples: int, replacement: bool = False, generator: Any = None
 ) -> Tensor:
     """The first prefix sum above a uniform share of the whole; or, without replacement, a race."""
-    weights = wide(x)
+    require(x.ndim in (1, 2) and num_samples > 0, "multinomial draws 1 or more from 1 or 2 axes")
+    weights = x.float()  # WeightedRandomSampler's are binary64.
     needed = 1 if replacement else num_samples
     if not ((weights >= 0) & weights.isfinite()).all() or ((weights > 0).sum(-1) < needed).any():
         raise InputError(

@@ -7,6 +7,7 @@ where PyTorch's own result is the standard's on every back end.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
+from operator import index
 from typing import Any, Literal
 
 import numpy as np
@@ -48,6 +49,12 @@ def wide(x: Tensor) -> Tensor:
     return x.float()
 
 
+def narrowed(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """The last step of a composition. Binary32 steps cannot give an integer or binary64 result."""
+    check_dtype(dtype)
+    return x.to(dtype)
+
+
 def check_dtype(dtype: torch.dtype) -> None:
     """Clauses 15 and 16 have no binary64."""
     if dtype not in NARROW:
@@ -56,10 +63,14 @@ def check_dtype(dtype: torch.dtype) -> None:
 
 def axes_of(x: Tensor, dim: Any) -> list[int]:
     """Ascending axes, from PyTorch's ways of naming some or all."""
-    named = [dim] if isinstance(dim, int) else list(dim or range(x.ndim))
+    given = dim if isinstance(dim, Sequence) else () if dim is None else [dim]
+    named = list(map(index, given or range(x.ndim)))
     if not all(-max(x.ndim, 1) <= axis < max(x.ndim, 1) for axis in named):
         raise InputError(f"dim is {dim}, but the tensor has {x.ndim} dimensions: name one of them")
-    return sorted({axis % x.ndim for axis in named}) if x.ndim else []
+    axes = sorted(axis % x.ndim for axis in named) if x.ndim else []
+    if len(set(axes)) != len(axes):
+        raise InputError(f"dim is {dim}, which names an axis twice: name each once")
+    return axes
 
 
 class _Stated(torch.autograd.Function):
