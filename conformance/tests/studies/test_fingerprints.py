@@ -37,6 +37,7 @@ def test_other_weights_are_no_verdict_on_the_arithmetic(monkeypatch):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
+        (["--ranks", "2"], "--ranks is for language models"),
         (["llama"], "choose from training"),
         (["--device", "gpu"], "--device is gpu"),
         (["--dtype", "e4m3"], "--dtype is"),

@@ -4,5 +4,6 @@ import json
 from pathlib import Path
 
 PUBLISHED = json.loads(Path(__file__).with_name("published.json").read_text(encoding="utf-8"))
-NAMES = ("training", "smollm2", "distilgpt2", "resnet-50", "whisper-tiny")
+LANGUAGE_MODELS = ("smollm2", "distilgpt2")
+NAMES = ("training", *LANGUAGE_MODELS, "resnet-50", "whisper-tiny")
 DTYPES = ("binary32", "bfloat16")

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -11,7 +12,13 @@ import stdmm.torch
 from stdmm import InputError
 from stdmm.core.formats import FORMATS
 from stdmm.torch.tensors import TORCH_DTYPES, encoded
-from stdmm_conformance.studies.fingerprints import PUBLISHED, pretrained, training
+from stdmm_conformance.studies.fingerprints import (
+    LANGUAGE_MODELS,
+    PUBLISHED,
+    pretrained,
+    ranks,
+    training,
+)
 
 
 class Fingerprint(NamedTuple):
@@ -41,7 +48,15 @@ def _check_device(device: str) -> None:
         ) from None
 
 
-def fingerprints(name: str, format: str, engine: str, device: str) -> list[Fingerprint]:
+def _tensor_parallel(name: str, dtype: torch.dtype, engine: str) -> str:
+    with stdmm.torch.reproducible(engine=engine):
+        ranks.divide(model := pretrained.load(name, dtype, "cpu"))
+        return digest(next(pretrained.ways(name, model))[1])
+
+
+def fingerprints(
+    name: str, format: str, engine: str, device: str, rank_count: int = 0
+) -> list[Fingerprint]:
     """Every way's fingerprint. All should be the published one."""
     _check_device(device)
     dtype, published = TORCH_DTYPES[FORMATS[format]], PUBLISHED["fingerprints"][name][format]
@@ -59,4 +74,7 @@ def fingerprints(name: str, format: str, engine: str, device: str) -> list[Finge
                 )
             ways = pretrained.ways(name, model)
         found = [(way, digest(tensors)) for way, tensors in ways]
+    if rank_count and name in LANGUAGE_MODELS:
+        digests = ranks.on_ranks(rank_count, partial(_tensor_parallel, name, dtype, engine))
+        found += [(f"rank {rank} of {rank_count}", x) for rank, x in enumerate(digests)]
     return [Fingerprint(way, sha256, sha256 == published["sha256"]) for way, sha256 in found]

@@ -62,7 +62,8 @@ def _token_by_token(model: Any, tokens: Tensor) -> Tensor:
     for token in tokens.split(1, dim=1):
         output = model(token, use_cache=True, **cache)
         # Transformers has had both names for it.
-        cache = {name: output[name] for name in ("cache", "past_key_values") if name in output}
+        name = "cache" if "cache" in output else "past_key_values"
+        cache = {name: output[name]}
         logits.append(output.logits)
     return torch.cat(logits, 1)
 
