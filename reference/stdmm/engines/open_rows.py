@@ -76,26 +76,24 @@ def _codes(request: Rows, row: int, columns: list[int]) -> list[int | None]:
         return [None] * len(columns)
     if name in rows.SOFTMAXES:
         top, powers = point(_value(float(x.max()))), sum_of_powers(x, x.max())
-        codes = [
-            decide(rows.softmax_bounds(name, value, top, powers, _BITS), out)
+        codes = {
+            value: decide(rows.softmax_bounds(name, value, top, powers, _BITS), out)
+            for value in set(values)
             if value.kind == FINITE or name == "logsumexp"
-            else None
-            for value in values
-        ]
-        return [code and rows.positive_zero(code, out) for code in codes]
+        }
+        return [code and rows.positive_zero(code, out) for code in map(codes.get, values)]
     if name == "cumsum":
         parts = (exact_sum(x[start + 1 : end + 1]) for start, end in pairwise([-1, *columns]))
         return [project(prefix, out) for prefix in accumulate(parts, add)]
     if name in rows.SUMS:
         return [rows.mean(exact_sum(x), x.size if name == "mean" else 1, out)]
     moments = rows.moments(name, exact_sum(x), exact_sum(x * x), x.size, request.eps)
+    normalised = cache(lambda x, w, b: rows.normalised(x, w, b, moments, out))
     return [
-        rows.normalised(
+        normalised(
             value,
             reference.value_at(request.weight, (row, column), ONE),
             reference.value_at(request.bias, (row, column), ZERO),
-            moments,
-            out,
         )
         for value, column in zip(values, columns, strict=True)
     ]

@@ -207,7 +207,7 @@ class Reproducing(Routing):
         if routing.sums_across_ranks(func, args):
             return self._leave(name, routing.ACROSS_RANKS, func, args, kwargs)
         reason = "this operator has no route, and is not known to be the same everywhere"
-        if fixed.is_random(func) or any(map(_is_inexact, tensors_in(args, kwargs))):
+        if fixed.is_never_fixed(func) or any(map(_is_inexact, tensors_in(args, kwargs))):
             return self._leave(name, reason, func, args, kwargs)
         result = func(*args, **kwargs)
         with unrouted():

@@ -148,6 +148,16 @@ def test_everyday_ties_stay_on_the_fast_path(name, out, monkeypatch):
     assert opened == []
 
 
+def test_equal_ties_in_a_row_are_decided_once(monkeypatch):
+    calls, normalised = [], open_rows.rows.normalised
+    monkeypatch.setattr(open_rows.rows, "normalised", lambda *x: calls.append(x) or normalised(*x))
+    weight = np.float32([1, np.nan] * 20)
+    with always_fast():
+        result = ops.layer_norm(np.ones(40, "f"), weight, 259, eps=1e-5, out_format="bfloat16")
+    np.testing.assert_array_equal(np.float32(result), weight * 260)
+    assert len(calls) == 1
+
+
 def test_the_sum_of_powers_is_enclosed_closely():
     random = np.random.default_rng(6)
     for x in np.float32(random.uniform(-200, 3, (300, 2))).astype(np.float64):

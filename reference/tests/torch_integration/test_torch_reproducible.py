@@ -351,6 +351,7 @@ def test_samples_have_their_distribution_and_follow_the_seed(draw, mean, deviati
         (lambda x: x.double().exp(), "exp: it has no route in torch.float64"),
         (lambda x: F.interpolate(x[None], size=9, mode="linear"), "upsample_linear1d"),
         (lambda x: torch.poisson(x * 0), "poisson"),
+        (lambda x: torch.logspace(0, 3, 4, dtype=torch.int64), "logspace"),
         (lambda x: x.fmod(0.1), "fmod"),
         (lambda x: torch.view_as_complex(x.view(-1, 2)).abs(), "abs: it has no route"),
         (lambda x: torch.linalg.vector_norm(x, dtype=torch.float64), "no route in torch.float64"),

@@ -148,7 +148,7 @@ def _norm(centred: bool, on: Vectors, row: Row, eps: Vector) -> None:
         radius = on.fma(abs(term), slack, on.fma(abs(w), shift, abs(b) * (4 * U)))
         value = term + b
         # An infinite weight needs the deviation's exact sign, so it is left open.
-        return on.where(abs(w) < inf, value - radius, 0.0), value + radius
+        return on.where(on.equal(abs(w), inf), 0.0, value - radius), value + radius
 
     row.results(ends)
 

@@ -61,6 +61,7 @@ def is_fixed(func: Any) -> bool:
     return func.is_view or name in _NAMES or (name == "round" and "decimals" not in func.__name__)
 
 
-def is_random(func: Any) -> bool:
-    """Whether the operator draws from a generator."""
-    return torch.Tag.nondeterministic_seeded in func.tags
+def is_never_fixed(func: Any) -> bool:
+    """Whether even its integer results may differ: it is random, or truncates powers."""
+    is_random = torch.Tag.nondeterministic_seeded in func.tags
+    return is_random or func.overloadpacket is torch.ops.aten.logspace
