@@ -1,4 +1,4 @@
-"""The operations outside the standard: how often another implementation would differ."""
+"""The operations around the products: how often another implementation would differ."""
 
 from collections import Counter
 from collections.abc import Callable
