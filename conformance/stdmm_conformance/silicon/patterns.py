@@ -8,10 +8,10 @@ import numpy as np
 from stdmm.arrays.codes import Array
 from stdmm_conformance.silicon.checking import Dots, draw
 from stdmm_conformance.suite.case import Case
+from stdmm_rtl.clauses import Clause
 from stdmm_rtl.decoder import SELECT_BITS
 from stdmm_rtl.netlist import Netlist
 from stdmm_rtl.operands import SCALE_BIAS, Operands
-from stdmm_rtl.settling import Clause
 from stdmm_rtl.simulation import Vectors
 
 

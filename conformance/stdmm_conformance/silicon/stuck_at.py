@@ -18,11 +18,12 @@ from stdmm_conformance.silicon.patterns import (
 from stdmm_conformance.suite.case import Case
 from stdmm_rtl.netlist import Netlist
 from stdmm_rtl.operands import Operands
-from stdmm_rtl.settling import UNDETECTABLE, UNSETTLED, Reach, Settler
+from stdmm_rtl.settling import ALL, UNDETECTABLE, UNSETTLED, Reach, Settler
 from stdmm_rtl.stuck_at import Fault, every_fault, simulate
 
-_NEARBY, _WHOLE = Reach(20, 150, 300), Reach(1 << 30, 1 << 30, 20_000)
-_AT_FIRST, _AT_ONCE = 20_000, 250_000
+_NEARBY, _WIDER = Reach(20, 200, 200), Reach(400, 3000, 3000)
+_GROWING, _WHOLE = Reach(20, ALL, 2000, grown=400), Reach(20, ALL, 20_000, grown=ALL)
+_AT_ONCE = 250_000
 _EXPONENT_FIELD = slice(23, 31)
 
 
@@ -34,13 +35,13 @@ class Measure(NamedTuple):
     """Shown by an input that the suite lacks."""
     undetectable: int
     """Proved to change no result of the class."""
-    unshown: int
-    """Neither shown by any random input, nor decided by SAT."""
+    undecided: int
+    """Neither shown by any input that was tried, nor proved undetectable."""
 
     @property
     def share(self) -> float:
-        """The part that is caught, of the faults that some input is known to show."""
-        return self.caught / (self.caught + self.missed)
+        """The part that is caught, of the faults that are not proved undetectable."""
+        return self.caught / (self.caught + self.missed + self.undecided)
 
 
 def _shown(netlist: Netlist, faults: Iterable[Fault], patterns: Array, right: Array) -> set[Fault]:
@@ -51,7 +52,7 @@ def _shown(netlist: Netlist, faults: Iterable[Fault], patterns: Array, right: Ar
     """
     order = np.random.default_rng(0).permutation(len(patterns))
     order = order[np.argsort(right[order, _EXPONENT_FIELD].all(axis=1), kind="stable")]
-    shown, outputs = simulate(netlist, faults, patterns[order])
+    shown, outputs, _ = simulate(netlist, faults, patterns[order])
     if not np.array_equal(outputs, right[order]):
         raise InputError("even with no fault the netlist fails the suite: run --target rtl on it")
     return set(shown)
@@ -62,8 +63,8 @@ def measure(
 ) -> Measure:
     """Every fault against the cases of one block. Longer cases could only catch more.
 
-    The survivors meet so many hard random `blocks`, and SAT on the gates that are near them. Of the
-    rest, a random `solved` meet SAT on the whole netlist.
+    The survivors meet so many hard random `blocks`, and SAT in windows of limited size. Of the
+    rest, a random `solved` meet SAT in a window that may grow to the whole netlist.
     """
     single = [x for x in cases if 0 < x.question.length("K") <= operands.length]
     single = [x for x in single if x.question.length("M") * x.question.length("N")]
@@ -73,19 +74,24 @@ def measure(
     right = bits_of(np.concatenate([x.expected["d"].ravel() for x in single]), 32)
     left = counts.keys() - _shown(netlist, counts, patterns_of(netlist, operands, known), right)
 
-    def shown_at_random(faults: set[Fault], count: int, seed: int) -> set[Fault]:
-        patterns = patterns_of(netlist, operands, hard_blocks(operands, known, count, seed))
-        return _shown(netlist, faults, patterns, simulate(netlist, (), patterns).outputs)
-
-    # A few blocks spare the solver the easy faults, and it spares the other blocks many more.
-    missed = shown_at_random(left, min(blocks, _AT_FIRST), 0)
     settler = Settler(netlist, allowed_inputs(netlist, operands))
-    proved = {fault for fault in left - missed if settler.settle(fault, _NEARBY) == UNDETECTABLE}
-    for done in range(_AT_FIRST, blocks, _AT_ONCE):
-        missed |= shown_at_random(left - proved - missed, min(blocks - done, _AT_ONCE), done)
+    missed, proved = set[Fault](), set[Fault]()
+
+    def settle(faults: Iterable[Fault], reach: Reach) -> None:
+        for fault in settler.in_order(faults):
+            if (found := settler.settle(fault, reach)) != UNSETTLED:
+                (proved if found == UNDETECTABLE else missed).add(fault)
+
+    # The cheapest steps come first, and spare the others most of the faults.
+    settle(left, _NEARBY)
+    for done in range(0, blocks, _AT_ONCE):
+        drawn = hard_blocks(operands, known, min(blocks - done, _AT_ONCE), done)
+        patterns = patterns_of(netlist, operands, drawn)
+        right = simulate(netlist, (), patterns).outputs
+        missed |= _shown(netlist, left - proved - missed, patterns, right)
+    for reach in (_WIDER, _GROWING):
+        settle(left - proved - missed, reach)
     rest = sorted(left - proved - missed)
-    for fault in random.Random(0).sample(rest, min(solved, len(rest))):
-        if (found := settler.settle(fault, _WHOLE)) != UNSETTLED:
-            (proved if found == UNDETECTABLE else missed).add(fault)
+    settle(random.Random(0).sample(rest, min(solved, len(rest))), _WHOLE)
     others = [sum(counts[x] for x in part) for part in (missed, proved, left - proved - missed)]
     return Measure(counts.total() - sum(others), *others)

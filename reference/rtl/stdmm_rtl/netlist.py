@@ -114,6 +114,9 @@ class Netlist:
     outputs: list[int]
     digest: str
 
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
     @cached_property
     def readers(self) -> list[list[tuple[int, int]]]:
         """For each net, the gates and pins that read it."""
@@ -129,6 +132,14 @@ class Netlist:
         found: list[int] = []
         for gate in self.gates:
             found.append(1 + max((found[net] for net in gate.inputs), default=-1))
+        return found
+
+    @cached_property
+    def heights(self) -> list[int]:
+        """For each net, the gates on the longest path from it."""
+        found = [0] * len(self.gates)
+        for net, readers in reversed(list(enumerate(self.readers))):
+            found[net] = 1 + max((found[reader] for reader, _ in readers), default=-1)
         return found
 
 

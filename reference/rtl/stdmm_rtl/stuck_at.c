@@ -21,6 +21,7 @@ typedef struct {
     Bits *value, *saved, *path;  // path: where flipping a net flips its stem
     int32_t *changed;
     uint64_t *pending;
+    uint8_t *disturbed;
 } State;
 
 static const Bits NONE;
@@ -65,6 +66,7 @@ static Bits observed(State *s, int stem, Bits patterns) {
             const Bits flips = net == stem ? patterns : evaluate(s, net, -1) ^ s->value[net];
             if (!any(flips)) continue;
             s->saved[count] = flips, s->changed[count++] = net, s->value[net] ^= flips;
+            s->disturbed[net] = 1;
             if (gate->is_output) seen |= flips;
             for (int i = gate->first_reader; i < gate->end_reader; i++) {
                 const int reader = s->readers[i].gate;
@@ -77,13 +79,15 @@ static Bits observed(State *s, int stem, Bits patterns) {
 }
 
 // `faults` are in the order of their stems. `first` gets the first pattern that shows each, and
-// stays negative if none does. Returns 0, or -1 if memory runs out.
+// stays negative if none does. `disturbed` marks each net that a fault changes, from its stem on.
+// Returns 0, or -1 if memory runs out.
 int simulate(const Gate *gates, int64_t size, const Pin *readers, const Fault *faults,
              int64_t count, const Bits *patterns, int64_t ports, int64_t batches,
-             const int32_t *outputs, int64_t width, Bits *results, int64_t *first) {
+             const int32_t *outputs, int64_t width, Bits *results, int64_t *first,
+             uint8_t *disturbed) {
     Bits *room = malloc(3 * size * sizeof(Bits));
     State s = {gates, readers, room, room + size, room + 2 * size,
-               malloc(size * sizeof(int32_t)), calloc(size / 64 + 1, 8)};
+               malloc(size * sizeof(int32_t)), calloc(size / 64 + 1, 8), disturbed};
     const int ready = room && s.changed && s.pending;
     for (int64_t batch = 0; ready && batch < batches; batch++) {
         memcpy(s.value, patterns + batch * ports, ports * sizeof(Bits));

@@ -3,7 +3,7 @@
 import ctypes
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,6 +65,7 @@ def _library() -> Any:
     return ctypes.CDLL(str(tools.cached(f"{name}.so", make)))
 
 
+@lru_cache(maxsize=1)
 def _tables(netlist: Netlist) -> tuple[Array, Array]:
     """The C program's `Gate`s and readers."""
     numbers = {cell: number for number, cell in enumerate(cells().values())}
@@ -87,12 +88,14 @@ class Simulated(NamedTuple):
 
     shown: dict[Fault, int]
     outputs: Array
+    disturbed: Array
+    """The nets that some fault changes, less those before its first fork."""
 
 
 def simulate(netlist: Netlist, faults: Iterable[Fault], patterns: Array) -> Simulated:
     """`patterns` has one or more rows, each with a bit for each of `netlist.ports`."""
     gates, readers = _tables(netlist)
-    stems = gates[:, 1 + _PINS].tolist()
+    stems = gates[:, 1 + _PINS]
     ordered = sorted(faults, key=lambda fault: stems[fault.gate])
     batches, width = -(-len(patterns) // _BATCH), len(netlist.outputs)
     packed = np.empty((batches, len(netlist.ports), _BATCH // 8), np.uint8)
@@ -100,11 +103,11 @@ def simulate(netlist: Netlist, faults: Iterable[Fault], patterns: Array) -> Simu
         rows = patterns.take(range(number * _BATCH, (number + 1) * _BATCH), axis=0, mode="clip")
         packed[number] = np.packbits(rows.T.copy(), axis=1, bitorder="little")
     results = np.empty((batches, width, _BATCH // 8), np.uint8)
-    first = np.full(len(ordered), -1, np.int64)
+    first, disturbed = np.full(len(ordered), -1, np.int64), np.zeros(len(gates), np.uint8)
     arguments = (
         *(gates, len(gates), readers, np.array(ordered, np.int32), len(ordered)),
         *(packed, len(netlist.ports), batches),
-        *(np.array(netlist.outputs, np.int32), width, results, first),
+        *(np.array(netlist.outputs, np.int32), width, results, first, disturbed),
     )
     if _library().simulate(
         *(ctypes.c_int64(x) if isinstance(x, int) else x.ctypes for x in arguments)
@@ -112,4 +115,4 @@ def simulate(netlist: Netlist, faults: Iterable[Fault], patterns: Array) -> Simu
         raise MemoryError
     bits = np.unpackbits(results, axis=2, bitorder="little").transpose(0, 2, 1).reshape(-1, width)
     shown = {fault: at for fault, at in zip(ordered, first.tolist(), strict=True) if at >= 0}
-    return Simulated(shown, bits[: len(patterns)])
+    return Simulated(shown, bits[: len(patterns)], np.flatnonzero(disturbed))
