@@ -26,6 +26,6 @@ def test_no_answer_is_not_a_kill(monkeypatch):
 
 def test_the_reasons_are_for_this_core_and_no_other(monkeypatch):
     assert the("epilogue", "multiply(x, alpha)").id in mutants.explained()
-    monkeypatch.setattr(survivors, "core_digest", lambda: "another")
+    monkeypatch.setattr(survivors, "core_digest", lambda modules: "another")
     with pytest.raises(survivors.StaleError, match="the core has changed"):
         mutants.explained()

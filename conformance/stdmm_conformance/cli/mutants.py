@@ -24,7 +24,7 @@ def command(
     ] = False,
     effort: Annotated[
         int, typer.Option(metavar="N", min=1, help="With --core: products to spend on each.")
-    ] = 10_000_000,
+    ] = 20_000_000,
 ) -> None:
     """Measure the suite: it has to catch each wrong implementation wherever its fault can show."""
     from stdmm_conformance.mutants import report

@@ -1,23 +1,25 @@
 """The suite against the mechanical mutants of the core: one-place edits of its source.
 
 Each mutant runs in a forked process, on the cases that reach its line. Those that caught a
-neighbour come first, and then the cheapest of each kind of case. Raising or hanging is caught too.
+neighbour come first, then the cheapest of each kind of case, and the large cases last.
+Raising is caught too, and so is running out of time or memory.
 """
 
 import ast
+import gc
 import importlib
 import os
 import pickle
 import resource
 import signal
 import sys
+import tomllib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from fnmatch import fnmatchcase
-from functools import reduce
+from importlib.resources import files
 from math import prod
-from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,11 +30,18 @@ from stdmm_conformance.suite.versions import load_suite
 from stdmm_conformance.system.status import PASSED, WRONG
 from stdmm_conformance.targets.reference import REFERENCE
 from stdmm_proofs import mutants
-from stdmm_proofs.mutants.listing import MODULES, source_of
+from stdmm_proofs.mutants.applying import swap_code
+from stdmm_proofs.mutants.listing import FUNCTION_MODULES, MODULES, source_of
+from stdmm_proofs.mutants.survivors import StaleError
 
-LARGEST = 6000
-"""The most `work` that a case may have, to be tried."""
-_SECONDS, _BYTES = 5, 8 << 30
+CORE = (*MODULES, *FUNCTION_MODULES)
+HARMLESS = files("stdmm_conformance.mutants") / "harmless.toml"
+SMALL = 6000
+"""A case of more `work`, outside the smoke level, is taken to reach all that its operation does."""
+_BYTES = 8 << 30
+_IMPORT_SECONDS, _CASE_SECONDS, _PRODUCT_SECONDS = 20, 0.3, 5e-5
+"""Limits of CPU time. The last is about 20 times what the reference takes."""
+_FUNCTION_WORK = 40
 _HOOK = "_reach"
 
 Line = tuple[str, int]
@@ -42,9 +51,15 @@ def work(case: Case) -> int:
     """About how long the reference takes, in products."""
     question = case.question
     results = sum(prod(shape) for _, shape in question.outputs().values())
+    if question.record.family is not None:
+        return _FUNCTION_WORK * question.inputs["x"].codes.size
     return results * (
         8 + question.length("K") * (question.operation == "matmul") + 4 * question.length("T")
     )
+
+
+def _is_small(case: Case) -> bool:
+    return case.smoke or work(case) <= SMALL
 
 
 class _Marking(ast.NodeTransformer):
@@ -58,22 +73,17 @@ class _Marking(ast.NodeTransformer):
         return [mark, node]
 
 
-def _code_named(code: CodeType, name: str) -> CodeType:
-    return next(x for x in code.co_consts if isinstance(x, CodeType) and x.co_name == name)
-
-
 def _lines_reached(cases: Sequence[Case]) -> list[frozenset[Line]]:
     """For each case. This leaves the core marked, so it runs in a process of its own."""
-    reached: dict[str, set[int]] = {name: set() for name in MODULES}
-    scopes = {(x.module, x.scope) for x in mutants.every() if not x.needs_import}
-    for name in MODULES:
-        module = importlib.import_module(f"stdmm.core.{name}")
+    reached: dict[str, set[int]] = {name: set() for name in CORE}
+    for name in CORE:
         tree = ast.fix_missing_locations(_Marking().visit(ast.parse(source_of(name))))
         code = compile(tree, name, "exec")
-        setattr(module, _HOOK, reached[name].add)
-        for path in (scope.split(".") for owner, scope in scopes if owner == name):
-            function: Any = reduce(getattr, path, module)
-            function.__code__ = reduce(_code_named, path, code)
+        setattr(importlib.import_module(f"stdmm.core.{name}"), _HOOK, reached[name].add)
+        for scope in {
+            x.scope for x in mutants.every(CORE) if x.module == name and not x.needs_import
+        }:
+            swap_code(name, scope, code)
     found, shared = [], dict[frozenset[Line], frozenset[Line]]()
     for case in cases:
         _forget()
@@ -86,12 +96,22 @@ def _lines_reached(cases: Sequence[Case]) -> list[frozenset[Line]]:
 
 
 def _forget() -> None:
-    """The reference engine remembers what it has decoded, which would hide the decoder."""
-    vars(sys.modules["stdmm.engines.reference"])["_decoder"].cache_clear()
+    """What the reference remembers, such as decoded values and π, would hide their code."""
+    for name in ("stdmm.engines.reference", "stdmm.core.series"):
+        for function in vars(importlib.import_module(name)).values():
+            if hasattr(function, "cache_clear"):
+                function.cache_clear()
 
 
-def _in_child(task: Callable[[Callable[[Any], None]], None]) -> tuple[Any, bool]:
-    """The last thing that the task told, and whether it then ended well."""
+def _is_right(answer: Mapping[str, Any], expected: Any) -> bool:
+    """A digest is compared as it is: its codes would come from the mutated core."""
+    if hasattr(expected, "is_given_by"):
+        return bool(expected.is_given_by(answer))
+    return all(np.array_equal(answer[name], expected[name]) for name in expected)
+
+
+def _in_child(task: Callable[[Callable[[Any], None]], None]) -> tuple[Any, int]:
+    """The last thing that the task told, and then its exit code: 0 if it ended well."""
     reading, writing = os.pipe()
     if (child := os.fork()) == 0:
         status = 1
@@ -106,7 +126,7 @@ def _in_child(task: Callable[[Callable[[Any], None]], None]) -> tuple[Any, bool]
     with open(reading, "rb") as pipe:
         while pipe.peek(1):
             last = pickle.load(pipe)
-    return last, os.waitpid(child, 0)[1] == 0
+    return last, os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
 def _most_varied_first(cases: Sequence[Case], lines: Sequence[frozenset[Line]]) -> list[int]:
@@ -135,41 +155,59 @@ class Trial(NamedTuple):
     mutant: mutants.Mutant
     caught_by: str | None
     passed: int
+    timed_out: bool = False
 
 
 class Search:
-    """The suite's smaller cases, ready to be tried on any mutant."""
+    """Cases, ready to be tried on any mutant."""
 
     def __init__(self, cases: Sequence[Case]) -> None:
-        small = sorted(((work(x), x) for x in cases), key=lambda pair: pair[0])
-        self._works = [size for size, _ in small if size <= LARGEST]
-        self._cases = [case for _, case in small[: len(self._works)]]
-        self._pickled = [pickle.dumps((x.question, dict(x.expected))) for x in self._cases]
-        self._lines, ended_well = _in_child(lambda tell: tell(_lines_reached(self._cases)))
-        assert ended_well
+        self._cases = sorted(cases, key=lambda case: (not _is_small(case), work(case)))
+        self._works = list(map(work, self._cases))
+        self._pickled = [pickle.dumps((x.question, x.expected)) for x in self._cases]
+        small = list(filter(_is_small, self._cases))
+        mutants.every(CORE)  # Listed once, for this process and its children.
+        lines, status = _in_child(lambda tell: tell(_lines_reached(small)))
+        if status:
+            raise RuntimeError("the core could not be traced")
         self._catches: defaultdict[str, Counter[int]] = defaultdict(Counter)
-        self._order = _most_varied_first(self._cases, self._lines)
+        self._order = [*_most_varied_first(small, lines), *range(len(small), len(cases))]
+        by_operation: defaultdict[str, set[Line]] = defaultdict(set)
+        for operation, hit in set(zip((x.question.operation for x in small), lines, strict=True)):
+            by_operation[operation] |= hit
+        self._lines = lines + [
+            by_operation[x.question.operation] for x in self._cases[len(small) :]
+        ]
+
+    def _may_reach(self, number: int, mutant: mutants.Mutant) -> bool:
+        if not mutant.needs_import:
+            return (mutant.module, mutant.lines.start) in self._lines[number]
+        return mutant.module in MODULES or self._cases[number].question.record.family is not None
 
     def _candidates(self, mutant: mutants.Mutant, effort: int) -> Iterator[int]:
-        line, spent = (mutant.module, mutant.lines.start), 0
         proven = [
             number
             for scope in (f"{mutant.module}.{mutant.scope}", mutant.module)
             for number, _ in self._catches[scope].most_common(30)
+            if _is_small(self._cases[number])
         ]
         order: Sequence[int] = list(dict.fromkeys([*proven, *self._order]))
-        if mutant.module == "formats":
+        if mutant.module == "formats" and mutant.scope.isupper():
             name = mutant.scope.lower().replace("_", "-")
             order = sorted(order, key=lambda number: name not in self._cases[number].id)
+        elif mutant.module in FUNCTION_MODULES:
+            # These hold the special operands, the ties and the hardest operands.
+            order = sorted(order, key=lambda number: not self._cases[number].smoke)
         for number in order:
-            if spent < effort and (mutant.needs_import or line in self._lines[number]):
-                spent += self._works[number]
+            if self._works[number] <= effort and self._may_reach(number, mutant):
+                effort -= self._works[number]
                 yield number
 
     def _try(self, mutant: mutants.Mutant, effort: int, tell: Callable[[Any], None]) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (_BYTES, _BYTES))
-        numbers = list(self._candidates(mutant, effort))
-        signal.setitimer(signal.ITIMER_PROF, _SECONDS)
+        # A collection would walk the whole suite, and count against the limit of time.
+        gc.freeze()
+        signal.setitimer(signal.ITIMER_PROF, _IMPORT_SECONDS)
         _forget()
         with ExitStack() as stack:
             if mutant.needs_import:
@@ -182,44 +220,70 @@ class Search:
                 stack.enter_context(mutants.patched(mutant))
             tell((None, 0))
             reference = importlib.import_module("stdmm_conformance.targets.reference").REFERENCE
-            for passed, number in enumerate(numbers):
+            passed = 0
+            for number in self._candidates(mutant, effort):
                 tell((number, passed))
-                signal.setitimer(signal.ITIMER_PROF, _SECONDS)
+                signal.setitimer(signal.ITIMER_PROF, _IMPORT_SECONDS)
                 question, expected = pickle.loads(self._pickled[number])
-                answer = reference.answer(question)
-                if not all(np.array_equal(answer[name], expected[name]) for name in expected):
+                seconds = _CASE_SECONDS + _PRODUCT_SECONDS * self._works[number]
+                signal.setitimer(signal.ITIMER_PROF, seconds)
+                if not _is_right(reference.answer(question), expected):
                     raise AssertionError
-            tell((None, len(numbers)))
+                passed += 1
+            tell((None, passed))
 
     def trial(self, mutant: mutants.Mutant, effort: int) -> Trial:
         """Try cases until one catches the mutant, or they have taken this much `work`."""
-        told, survived = _in_child(lambda tell: self._try(mutant, effort, tell))
+        told, status = _in_child(lambda tell: self._try(mutant, effort, tell))
         if told is None:
             raise RuntimeError(f"{mutant.id} could not be applied")
         number, passed = told
-        if survived or number is None:
-            return Trial(mutant, None if survived else "import", passed)
+        if status == 0 or number is None:
+            return Trial(mutant, "import" if status else None, passed)
         for scope in (f"{mutant.module}.{mutant.scope}", mutant.module):
             self._catches[scope][number] += 1
-        return Trial(mutant, self._cases[number].id, passed)
+        return Trial(mutant, self._cases[number].id, passed, status == -signal.SIGPROF)
+
+
+def reasons() -> dict[str, str]:
+    """Why each harmless mutant changes no result, by id: the proofs' reasons, and our own."""
+    try:
+        of_proofs, own = mutants.explained(), mutants.explained(HARMLESS, CORE)
+    except StaleError as error:
+        raise InputError(str(error)) from None
+    overruled = tomllib.loads(HARMLESS.read_text(encoding="utf-8"))["overruled"]
+    return {id: reason for id, reason in of_proofs.items() if id not in overruled} | own
+
+
+def _fate(trial: Trial) -> str:
+    if trial.caught_by is None:
+        return f"SURVIVED {trial.passed:,} cases"
+    return f"{'ran out of time on' if trial.timed_out else 'caught by'} {trial.caught_by}"
 
 
 def show_score(patterns: list[str], effort: int, verbose: bool) -> int:
     """Try each mutant whose id matches, unless it is known to change no result."""
-    matching = [x for x in mutants.every() if any(fnmatchcase(x.id, y) for y in patterns)]
+    matching = [x for x in mutants.every(CORE) if any(fnmatchcase(x.id, y) for y in patterns)]
     if not matching:
         raise InputError(f"no mutant of the core is named {' or '.join(patterns)}: try 'blocked.*'")
-    harmless = mutants.explained()
-    chosen, survivors = [x for x in matching if x.id not in harmless], 0
-    search = Search(list(load_suite().cases()))
-    for mutant in chosen:
-        _, caught_by, passed = search.trial(mutant, effort)
-        survivors += caught_by is None
-        if verbose or caught_by is None:
-            fate = f"caught by {caught_by}" if caught_by else f"SURVIVED {passed:,} cases"
-            print(f"{mutant.id} {fate}: {mutant.title}", flush=True)
+    harmless = reasons()
+    chosen = [x for x in matching if x.id not in harmless]
+    needs_all = any(x.module in MODULES for x in chosen)
+    cases = load_suite().cases(wanted=lambda x: needs_all or x.record.family is not None)
+    search, survivors, timed_out = Search(list(cases) if chosen else []), 0, 0
+    for mutant in matching:
+        if mutant.id in harmless:
+            if verbose:
+                print(f"{mutant.id} changes no result: {mutant.title}. {harmless[mutant.id]}")
+            continue
+        trial = search.trial(mutant, effort)
+        survivors += trial.caught_by is None
+        timed_out += trial.timed_out
+        if verbose or trial.caught_by is None:
+            print(f"{mutant.id} {_fate(trial)}: {mutant.title}", flush=True)
     print(
-        f"Of {len(matching):,} mutants of the core, {len(chosen) - survivors:,} are caught, "
-        f"{len(matching) - len(chosen):,} are known to change no result, and {survivors:,} survive."
+        f"Of {len(matching):,} mutants of the core, {len(chosen) - survivors:,} are caught "
+        f"({timed_out:,} by the limit of time), {len(matching) - len(chosen):,} are known to "
+        f"change no result, and {survivors:,} survive."
     )
     return WRONG if survivors else PASSED

@@ -2,11 +2,12 @@
 
 import importlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import reduce
+from functools import partial, reduce
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
+from inspect import getclosurevars, unwrap
 from types import CodeType
 from typing import Any
 
@@ -21,18 +22,27 @@ def _inner(code: CodeType, name: str) -> CodeType:
     return next(x for x in code.co_consts if isinstance(x, CodeType) and x.co_name == name)
 
 
+def swap_code(module: str, scope: str, compiled: CodeType) -> Callable[[], None]:
+    """Give a function the code that it has in another compiled module. The result undoes that."""
+    names = scope.split(".")
+    function: Any = unwrap(reduce(getattr, names, importlib.import_module(f"stdmm.core.{module}")))
+    if function.__code__.co_name != names[-1]:
+        # A decorator of the core holds it, and nothing else.
+        [function] = getclosurevars(function).nonlocals.values()
+    original, function.__code__ = function.__code__, reduce(_inner, names, compiled)
+    return partial(setattr, function, "__code__", original)
+
+
 @contextmanager
 def patched(mutant: Mutant) -> Iterator[None]:
     """Swap the code of the mutated function, so that every module that imported it follows."""
     if mutant.needs_import:
         raise ValueError(f"{mutant.id} acts at import: use install, in a new process")
-    names = mutant.scope.split(".")
-    function: Any = reduce(getattr, names, importlib.import_module(f"stdmm.core.{mutant.module}"))
-    original, function.__code__ = function.__code__, reduce(_inner, names, _compiled(mutant))
+    undo = swap_code(mutant.module, mutant.scope, _compiled(mutant))
     try:
         yield
     finally:
-        function.__code__ = original
+        undo()
 
 
 def install(mutant: Mutant) -> None:

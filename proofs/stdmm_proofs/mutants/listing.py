@@ -15,11 +15,14 @@ MODULES = (
     *("values", "formats", "encoding", "rounding", "scaling", "operands", "operation"),
     *("exact", "blocked", "quantization", "causal"),
 )
+FUNCTION_MODULES = ("intervals", "series", "functions", "rows")
+"""Clauses 15 and 16. Their mutants measure the vectors, and not the proofs."""
 # These look a format up by its name, or serve the informative annex on P3109.
 LEFT_ALONE = {
     "formats": ("Format.__reduce__", "p3109", "format_named", "_ALIASES", "_BY_NAME"),
     "scaling": ("ScaledFormat.name", "_is_standard", "scaled_format_named"),
 }
+_DECORATORS = ("_increasing",)
 _NOT_RUN = ("annotation", "returns", "decorator_list", "exc")
 _HOMES = dict.fromkeys(("add", "multiply", "ZERO", "ONE"), "values")
 _HOMES |= dict.fromkeys(("BINARY32", "BINARY64"), "formats")
@@ -109,7 +112,7 @@ def _mutants_of(module: str) -> Iterator[Mutant]:
         # An `elif` is parsed as an `if` of its own.
         prefix = "el" if source.splitlines()[lines.start].lstrip().startswith("elif") else ""
         indent, texts = " " * statement.col_offset, {ast.unparse(statement)}
-        needs_import = not is_in_function or module == "formats"
+        needs_import = not is_in_function or module == "formats" or scope in _DECORATORS
         for kind, old, new, whole in _variants(statement):
             if (text := ast.unparse(whole)) in texts:
                 continue
@@ -129,9 +132,9 @@ def _digest(text: str) -> str:
 
 
 @cache
-def every() -> tuple[Mutant, ...]:
+def every(modules: tuple[str, ...] = MODULES) -> tuple[Mutant, ...]:
     """Every mutant, module by module."""
-    return tuple(mutant for module in MODULES for mutant in _mutants_of(module))
+    return tuple(mutant for module in modules for mutant in _mutants_of(module))
 
 
 def sample(count: int, seed: int) -> list[Mutant]:
@@ -139,11 +142,11 @@ def sample(count: int, seed: int) -> list[Mutant]:
     return sorted(every(), key=lambda mutant: _digest(f"{seed} {mutant.id}"))[:count]
 
 
-def core_digest() -> str:
+def core_digest(modules: tuple[str, ...] = MODULES) -> str:
     """Changes with any statement that can be mutated, and not with comments or docstrings."""
     statements = (
         f"{module}.{scope} {node.col_offset} {_head(node)}"
-        for module in MODULES
+        for module in modules
         for scope, node, _ in _statements(ast.parse(source_of(module)).body)
         if scope not in LEFT_ALONE.get(module, ())
         and not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))

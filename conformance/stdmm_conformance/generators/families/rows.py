@@ -1,13 +1,13 @@
 """The row operations of clause 16."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import chain, permutations, product
 from math import inf, nan
 
 from stdmm.arrays.codes import to_float
 from stdmm.core.encoding import largest
 from stdmm.core.formats import BFLOAT16, BINARY16, BINARY32, BINARY64, Format, format_named
-from stdmm.core.rows import NORMS
+from stdmm.core.rows import NORMS, SOFTMAXES
 from stdmm_conformance.generators.build import Row, codes, values
 from stdmm_conformance.generators.families.functions import CLASS_FORMATS, RESULTS, SOURCES
 from stdmm_conformance.generators.hard.functions import rounded
@@ -78,8 +78,13 @@ def _in_class(name: str, format: Format) -> Iterator[Row]:
     specials = row_question(name, format, {"x": _specials(format)})
     yield "specials", f"{own} ROW-ZERO", "A wrong special case, or sign of zero.", specials
     if name in NORMS:
+        # With an eps of 0, a sum that took these for zeros would give NaN as well.
+        specials = row_question(name, format, {"x": _specials(format), "eps": 0.25})
+        yield "specials-with-eps", f"{own} ROW-EPS", "A NaN or an infinity is left out.", specials
         factors = row_question(name, format, _special_factors(name))
         yield "factors", f"{own} ROW-ZERO", "A weight or a bias spoils its neighbours.", factors
+    if name in SOFTMAXES:
+        yield "finite-masks", own, "The greatest entry is found roughly.", _masked(name, format)
     for kind in (x for x in KINDS if name in x.operations):
         question = row_question(name, format, kind.build(stream, format))
         yield kind.name, f"{own} {kind.requirement}", kind.fault, question
@@ -116,6 +121,25 @@ def _further() -> Iterator[Row]:
     yield "softmax/exact-tie", "ROW-SOFTMAX ROW-FORMATS", "A tie is broken wrongly.", question
 
 
+def _masked(name: str, format: Format) -> Question:
+    """The least finite value as a mask, in each place, beside large and unequal entries."""
+    mask, top = -to_float(largest(format)), top_exponent(format)
+    rows = [[mask, sign * 2.0**n, sign * 2.0 ** (n + 1)] for sign in (1, -1) for n in (3, top // 2)]
+    return row_question(name, format, {"x": [list(x) for row in rows for x in permutations(row)]})
+
+
+def _beyond_range() -> Iterator[Row]:
+    """Results that overflow and underflow with each sign, in each format of 8 bits."""
+    sizes = [2.0**20, -(2.0**20), 2.0**-30, -(2.0**-30)]
+    for name, result in product(NAMES, RESULTS.split()[:4]):
+        inputs: Inputs = {"x": [[x, x] for x in sizes] + [[0, x] for x in (*sizes, 30)]}
+        if name in NORMS:
+            inputs = {"x": [[1, -1, 1, -1], [-1, 1, -1, 1]], "weight": sizes}
+        question = row_question(name, BFLOAT16, inputs, format_named(result))
+        tested = f"{REQUIREMENT[name]} ROW-FORMATS ROW-ZERO"
+        yield f"{name}/beyond-range/{result}", tested, "A NaN is taken for a -0.", question
+
+
 def cases() -> Iterator[Case]:
     """For each operation, its three classes and then other formats."""
     for number, name in enumerate(NAMES):
@@ -126,4 +150,4 @@ def cases() -> Iterator[Case]:
         for question in _mixed(number, name):
             id = f"{name}/mixed/{question.operands[0]}/{question.destination}"
             yield answered(id, "ROW-FORMATS ROW-VALUE", "An intermediate format.", question)
-    yield from (answered(*row) for row in _further())
+    yield from (answered(*row) for row in chain(_further(), _beyond_range()))
