@@ -25,7 +25,8 @@ def _inner(code: CodeType, name: str) -> CodeType:
 def swap_code(module: str, scope: str, compiled: CodeType) -> Callable[[], None]:
     """Give a function the code that it has in another compiled module. The result undoes that."""
     names = scope.split(".")
-    function: Any = unwrap(reduce(getattr, names, importlib.import_module(f"stdmm.core.{module}")))
+    found: Any = reduce(getattr, names, importlib.import_module(f"stdmm.core.{module}"))
+    function = unwrap(found)
     if function.__code__.co_name != names[-1]:
         # A decorator of the core holds it, and nothing else.
         [function] = getclosurevars(function).nonlocals.values()
