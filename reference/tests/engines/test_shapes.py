@@ -102,6 +102,8 @@ def test_reversed_repeated_and_unaligned_views(arithmetic):
 def test_slices_settle_what_the_bound_cannot(monkeypatch, format):
     rng, calls, original = seeded(format), [], exact._by_slices
     monkeypatch.setattr(exact, "_by_slices", lambda *xs: calls.append(1) or original(*xs))
+    # Slices pay only on large tiles, and each thread has its own.
+    monkeypatch.setattr(exact, "shares", lambda _: 1)
     a, b = (rng.standard_normal((300, 400)).astype(format.replace("binary", "float")) for _ in "ab")
     request = {"a": a, "b": b.T, "c": a[:, :300], "out_format": "binary64", "rounding": "rup"}
     assert_sample_matches(request, rng, 20)
@@ -127,3 +129,16 @@ def test_few_rows_read_b_as_it_is_stored(a_format, format, monkeypatch):
             cases.add_epilogue(rng, request, m, n)
         assert_matches_reference(stdmm.matmul, request)
     assert len(finished) == 30 and any(finished)
+
+
+@pytest.mark.parametrize("threads", [2, 3, 7])
+@pytest.mark.parametrize("room", [0, exact._ALL_ROOMS])
+def test_the_threads_tiles_cover_the_result(threads, room, monkeypatch):
+    monkeypatch.setattr(exact, "shares", lambda _: threads)
+    monkeypatch.setattr(exact, "_ALL_ROOMS", room)
+    rng = seeded(threads)
+    for batch, m, n in [((), 1, 1), ((), 5, 40), ((), 41, 2), ((2,), 9, 8), ((5,), 6, 1)]:
+        a, b = (rng.integers(-9, 9, (*batch, *x)).astype("f2") for x in ((m, 30), (30, n)))
+        assert (
+            fast(stdmm.matmul, {"a": a, "b": b}).view("f4") == a.astype(int) @ b.astype(int)
+        ).all()
