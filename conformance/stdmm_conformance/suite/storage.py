@@ -34,13 +34,18 @@ def _tensor_to_json(tensor: Tensor) -> dict[str, Any]:
     return stored | {"hex": tensor_to_hex(tensor)}
 
 
-def _tensor_from_json(stored: Mapping[str, Any], name: str) -> Tensor:
-    format, (rows, columns) = format_named(stored["format"]), map(int, stored["shape"])
+def _check_size(name: str, rows: int, columns: int) -> None:
     if rows * columns > MAX_ENTRIES:
         raise InputError(f"{name} has {rows} by {columns} entries: the limit is {MAX_ENTRIES:,}")
+
+
+def _tensor_from_json(stored: Mapping[str, Any], name: str) -> Tensor:
+    format, (rows, columns) = format_named(stored["format"]), map(int, stored["shape"])
+    _check_size(name, rows, columns)
     if "recipe" in stored:
         return expand(stored["recipe"], format, (rows, columns))
-    return tensor_from_hex(stored["hex"], format, (rows, columns), stored.get("packed_axis"), name)
+    axis = int(stored["packed_axis"]) if "packed_axis" in stored else None
+    return tensor_from_hex(stored["hex"], format, (rows, columns), axis, name)
 
 
 def question_to_json(question: Question) -> dict[str, Any]:
@@ -126,6 +131,9 @@ def case_from_json(stored: Mapping[str, Any], source: str) -> Case:
         question = question_from_json(stored)
         if _has_digests(stored):
             _check_names(stored["expected"], question)
+            # A few bytes of recipe and digest can describe an answer that fills the memory.
+            for name, (_, shape) in question.outputs().items():
+                _check_size(name, *shape)
             expected = DigestedAnswer(stored["expected"], question, place)
         else:
             expected = answer_from_json(stored["expected"], question)

@@ -1,6 +1,7 @@
 """Version 2 of the vector format: tilings, ramps, and answers that are stored as digests."""
 
 import hashlib
+import json
 import random
 import shutil
 from pathlib import Path
@@ -13,7 +14,7 @@ from stdmm.core.formats import BFLOAT16, E4M3, TF32
 from stdmm_conformance.generators.build import codes, convert
 from stdmm_conformance.generators.compact import compact
 from stdmm_conformance.suite.recipes import expand, ramp
-from stdmm_conformance.suite.storage import question_from_json, question_to_json
+from stdmm_conformance.suite.storage import case_from_json, question_from_json, question_to_json
 from stdmm_conformance.suite.versions import MANIFEST, load_suite, manifest_text
 
 SAMPLE = Path(__file__).parents[1] / "stored" / "vectors-2"
@@ -99,3 +100,16 @@ def test_a_wrong_file_is_refused_and_no_target_is_blamed(cli, tmp_path, old, new
     done = cli("run", "--target", "reference", "--suite", folder)
     assert done.status == 2
     assert message in done.err
+
+
+def test_a_digest_cannot_stand_for_an_answer_beyond_the_limit():
+    [case] = json.loads((SAMPLE / "sample.json").read_text())["cases"]
+    case["inputs"]["a"]["shape"], case["inputs"]["b"]["shape"] = [4096, 4], [4, 1025]
+    with pytest.raises(InputError, match="d has 4096 by 1025 entries: the limit"):
+        case_from_json(case, "sample.json")
+
+
+def test_a_packed_axis_may_be_written_as_a_float():
+    x = {"format": "e2m1", "shape": [1, 2], "packed_axis": 1.0, "hex": "42"}
+    question = question_from_json({"operation": "convert", "attributes": {}, "inputs": {"x": x}})
+    assert question.inputs["x"].codes.tolist() == [[2, 4]]
