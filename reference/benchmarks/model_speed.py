@@ -1,6 +1,6 @@
 """Time SmolLM2-135M under `reproducible` against native binary32 PyTorch, in one run.
 
-It prints the table of docs/reproducible.md, and exits with 1 if a ratio is above its limit.
+It prints a table, and exits with 1 if a ratio is above its limit.
 """
 
 import multiprocessing
