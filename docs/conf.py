@@ -40,7 +40,13 @@ html_use_index = False
 
 latex_documents = [
     ("spec/index", "stdmm-standard.tex", "A Standard for Matrix Multiplication", author, "howto"),
-    ("docs/brief", "stdmm-brief.tex", "A Standard for Matrix Multiplication", author, "howto"),
+    (
+        "docs/evidence/brief",
+        "stdmm-brief.tex",
+        "A Standard for Matrix Multiplication",
+        author,
+        "howto",
+    ),
 ]
 latex_additional_files = ["_latex/stdmm.sty"]
 latex_domain_indices = False

@@ -11,7 +11,7 @@ import typer
 from stdmm_conformance import cli
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, languages):
@@ -26,14 +26,14 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
 
 
 def test_the_lemma_shown_is_one_that_is_proved():
-    (shown,) = blocks(ROOT / "docs/proofs.md", "py")
+    (shown,) = blocks(ROOT / "docs/evidence/proofs.md", "py")
     assert shown in (ROOT / "proofs/stdmm_proofs/lemmas/algebra.py").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("sample", ["device-model-1.toml", "capture-1.txt"])
 def test_the_files_shown_are_the_tested_samples(sample):
     text = (ROOT / "conformance/tests/stored" / sample).read_text(encoding="utf-8")
-    assert text in blocks(ROOT / "docs/add-a-device.md", "toml|text")
+    assert text in blocks(ROOT / "docs/guide/add-a-device.md", "toml|text")
 
 
 def test_every_command_shown_exists_with_its_flags():

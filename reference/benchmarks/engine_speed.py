@@ -1,4 +1,4 @@
-"""Measure the fast engines against their targets, and print the tables of docs/engines.md."""
+"""Time the fast engines, and print their tables in docs/evidence/speed.md."""
 
 import argparse
 import os

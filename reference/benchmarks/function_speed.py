@@ -1,4 +1,4 @@
-"""Time `stdmm.ops` against PyTorch on the same threads, and print the table of docs/operations.md.
+"""Time `stdmm.ops` against PyTorch on the same threads, for docs/evidence/speed.md.
 
 It exits with 1 if a ratio is above its limit. The smaller tensor fits in the cache; for the larger,
 both libraries also wait for fresh memory.

@@ -24,7 +24,7 @@ from stdmm.engines.cpu import functions
 from stdmm_conformance.files.markdown import table, with_region
 
 TABLES = Path(stdmm_conformance.generators.__file__).with_name("hardest.json")
-PAGE = Path(__file__).parents[2] / "docs/operations.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/operations.md"
 UNARY = [name for name, count in FUNCTIONS.items() if count == 1]
 PIECE, KEPT = 1 << 20, 64
 SAMPLE_STEP = 65_537

@@ -12,8 +12,8 @@ from stdmm.files import check_writable, write_atomically
 from stdmm_conformance.system.extras import require_extra
 from stdmm_conformance.system.status import NOT_CHECKED, WRONG
 
-DATA, PLOT = Path("docs/hardware-cost.json"), Path("docs/images/hardware-cost.png")
-PAGES = Path("docs/hardware.md"), Path("spec/annex-rationale.md")
+DATA, PLOT = Path("docs/evidence/hardware-cost.json"), Path("docs/images/hardware-cost.png")
+PAGES = Path("docs/evidence/hardware.md"), Path("spec/annex-rationale.md")
 
 
 def _regenerate(redraw: bool) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = Path(__file__).parents[3] / "docs/guide"
 
 
 @pytest.mark.parametrize("page", ["compute-from-files.md", "explain.md"])

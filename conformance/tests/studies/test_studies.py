@@ -91,7 +91,7 @@ def test_a_page_with_a_broken_marker_is_left_alone(tmp_path):
 
 
 def published(name):
-    text = (Path(__file__).parents[3] / "docs" / "studies.md").read_text(encoding="utf-8")
+    text = (Path(__file__).parents[3] / "docs/evidence/studies.md").read_text(encoding="utf-8")
     return re.search(f"study {name} -->(.*)<!-- end of {name}", text, re.DOTALL)[1]
 
 

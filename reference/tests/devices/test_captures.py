@@ -33,7 +33,7 @@ def test_captures_back_each_instruction_that_cites_them(captures, more_captures,
 
 
 def test_the_manuals_recipe_for_sparse_instructions(more_captures):
-    manual = (Path(__file__).parents[3] / "docs" / "devices.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/devices.md").read_text()
     names = {"np": np, "stdmm": stdmm}
     exec(re.search(r"def sparse_matmul.*?(?=```)", manual, re.DOTALL)[0], names)
     rng, dense_misses = np.random.default_rng(0), 0

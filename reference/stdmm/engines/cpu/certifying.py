@@ -27,7 +27,7 @@ from stdmm.engines.cpu.nearest import LINE, UNDECIDED, nearest_codes
 from stdmm.engines.cpu.rounding import round_binary64, write_code
 from stdmm.engines.cpu.sources import ABSENT, address_of, decode_run
 
-# Covers the roundings in the norms and in the bounds themselves. docs/engines.md derives it.
+# Covers the roundings in the norms and in the bounds. docs/reference/engines.md derives it.
 _SLACK = 1.01
 _UNIT_ROUNDOFF = 2.0**-53
 # More than any underflow can lose. Above it, a product's error is a binary64 value.

@@ -1,6 +1,6 @@
 """PyTorch's inexact operations, each written as a composition of the standard's.
 
-These compositions and gradients are the definition: docs/reproducible.md states them, and the
+These compositions and gradients are the definition: docs/guide/reproducible.md states them, and the
 published fingerprints pin them. Importing this package fills the table.
 """
 
