@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint .constraints.txt
 
 .PHONY: strength verify verify-proofs verify-vectors verify-rtl verify-engines
-.PHONY: run lab test lint docs site pdf dist clean check-functions check-kit check-kit-arm
+.PHONY: run lab test lint docs pages check-pages site pdf dist clean check-functions check-kit check-kit-arm
 
 # NumPy's failure is the expected outcome, and exit status 1 is how stdmm reports one.
 run: .venv/base
@@ -73,7 +73,14 @@ check-kit-arm: .venv/all
 		harness/standard/*.c && qemu-aarch64 ./device < cases.txt > ../arm-results.txt
 	$(BIN)/stdmm check build/arm build/arm-results.txt
 
-docs: site pdf
+docs: check-pages site pdf
+
+# The generated parts of the Markdown are committed, so that it can be read without a build.
+pages: .venv/docs
+	$(BIN)/python -m spec._regions
+
+check-pages: .venv/docs
+	$(BIN)/python -m spec._regions --check
 
 site: .venv/docs
 	$(BIN)/sphinx-build -q -W --keep-going -c docs . build/site

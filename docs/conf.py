@@ -12,20 +12,16 @@ project = "stdmm"
 author = "The stdmm project"
 version = release = STANDARD_VERSION
 
-extensions = ["myst_parser"] + [
-    f"spec._ext.{path.stem}"
-    for path in sorted(ROOT.glob("spec/_ext/*.py"))
-    if "\ndef setup(" in path.read_text(encoding="utf-8")
-]
+extensions = ["myst_parser", "spec._ext.extension"]
 
 root_doc = "docs/index"
 include_patterns = ["docs/**.md", "spec/*.md"]
 # Sphinx would otherwise walk through these in search of pages.
 exclude_patterns = [".*", "build", "dist", "reference", "conformance", "proofs", "**/tests"]
 
-myst_enable_extensions = ["colon_fence", "deflist", "dollarmath", "substitution"]
-myst_heading_anchors = 3
-myst_substitutions = {"standard_version": STANDARD_VERSION}
+myst_enable_extensions = ["dollarmath"]
+myst_fence_as_directive = ["math"]
+myst_heading_anchors = 6
 # Options such as --target keep their two hyphens.
 smartquotes_action = "q"
 

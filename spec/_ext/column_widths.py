@@ -3,7 +3,6 @@
 import re
 
 from docutils import nodes
-from sphinx.application import Sphinx
 
 # In points, for the PDF's page and fonts.
 LINE, PADDING, LETTER, WIDE_LETTER = 450, 14, 4.3, 4.9
@@ -21,7 +20,7 @@ def _word_widths(cell: nodes.entry) -> list[float]:
     return widths or [0]
 
 
-def _fit(table: nodes.table) -> None:
+def fit(table: nodes.table) -> None:
     columns = list(table.findall(nodes.colspec))
     rows = [list(map(_word_widths, row.findall(nodes.entry))) for row in table.findall(nodes.row)]
     if "colwidths-given" in table["classes"] or any(len(row) != len(columns) for row in rows):
@@ -34,9 +33,3 @@ def _fit(table: nodes.table) -> None:
     for column, low, high in zip(columns, least, whole, strict=True):
         column["colwidth"] = round(low + share * (high - low))
     table["classes"] = [*(set(table["classes"]) - {"colwidths-auto"}), "colwidths-given"]
-
-
-def fit_tables(app: Sphinx, doctree: nodes.document, page: str) -> None:
-    if app.builder.format == "latex":
-        for table in doctree.findall(nodes.table):
-            _fit(table)

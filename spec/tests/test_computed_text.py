@@ -5,12 +5,11 @@ from fractions import Fraction
 
 import pytest
 
-from spec._ext import conversion_examples, listing
-from spec._ext.notation import code_of, number, value_of
-from spec._ext.product_examples import EXAMPLES
+from spec._regions import conversion_examples
+from spec._regions.notation import code_of, number, value_of
+from spec._regions.product_examples import EXAMPLES
 from stdmm.core.encoding import decode
 from stdmm.core.formats import BFLOAT16, format_named
-from stdmm_conformance.suite.requirements import REQUIREMENTS
 
 BIG = 2**24
 INF, NAN = float("inf"), float("nan")
@@ -57,9 +56,3 @@ def test_an_example_cannot_hold_a_value_that_its_format_lacks():
 def test_the_p3109_annex_names_equal_formats(names):
     one, other = map(format_named, names)
     assert all(decode(code, one) == decode(code, other) for code in range(256))
-
-
-def test_the_reference_tags_every_testable_requirement_and_nothing_unknown():
-    tags = {tag for definition in listing.all_definitions() for tag in definition.requirements}
-    assert {name for name, each in REQUIREMENTS.items() if each.testable} <= tags
-    assert tags <= set(REQUIREMENTS)

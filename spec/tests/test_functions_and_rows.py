@@ -5,28 +5,27 @@ import re
 from fractions import Fraction
 from itertools import product
 from math import inf, nan
-from pathlib import Path
 
 import mpmath
 import numpy as np
 import pytest
 
 import stdmm
-from spec._ext import composition_examples as compositions
-from spec._ext.function_examples import CALLS, ROWS, held
-from spec._ext.notation import code_of
+from spec._regions import composition_examples as compositions
+from spec._regions import requirements
+from spec._regions.function_examples import CALLS, ROWS, held
+from spec._regions.notation import code_of
 from stdmm.arrays.codes import to_float
 from stdmm.core.encoding import decode
 from stdmm.core.formats import BFLOAT16, BINARY32, BINARY64
 from stdmm.core.functions import FUNCTIONS, function
 from stdmm.core.rounding import convert
 
-CLAUSE = (Path(__file__).parents[1] / "15-functions.md").read_text(encoding="utf-8")
+BODIES = {each.identifier: each.body for each in requirements.stated()}
 
 
 def table_in(requirement):
-    box = CLAUSE.split(f"{{requirement}} {requirement}\n")[1].split("\n:::")[0]
-    lines = [line for line in box.splitlines() if line.startswith("|")][2:]
+    lines = [line for line in BODIES[requirement].splitlines() if line.startswith("|")][2:]
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
 
 

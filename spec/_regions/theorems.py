@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sphinx.application import Sphinx
-from sphinx.util.typing import ExtensionMetadata
-
-from spec._ext.markdown import MarkdownDirective
-from spec._ext.notation import hexadecimal
+from spec._regions.links import anchor, requirement_link, theorem_link
+from spec._regions.notation import hexadecimal
 from stdmm.core.formats import BINARY32, FORMATS, OPERANDS, Format
 from stdmm_conformance.files.markdown import table
 from stdmm_proofs.registry import THEOREMS, Theorem
@@ -17,12 +14,12 @@ from stdmm_proofs.witnesses import stored_witnesses
 
 _NUMBERS = {theorem.name: number for number, theorem in enumerate(THEOREMS, 1)}
 _COLUMNS = 5
-_LENGTHS = {"1": 1, "32": 32, "4096": 4096, "$2^{20}$": 1 << 20}
+_LENGTHS = {"1": 1, "32": 32, "4096": 4096, "2^{20}": 1 << 20}
 
 
 def _linked(text: str) -> str:
     for name, number in _NUMBERS.items():
-        text = text.replace(f"`{name}`", f"[Theorem {number}](#theorem-{name})")
+        text = text.replace(f"`{name}`", theorem_link(name, f"Theorem {number}"))
     return text
 
 
@@ -46,7 +43,7 @@ def _witness(theorem: Theorem) -> str:
 
 
 def _entry(theorem: Theorem) -> str:
-    requirements = ", ".join(f"{{req}}`{name}`" for name in theorem.requirements)
+    requirements = ", ".join(map(requirement_link, theorem.requirements))
     notes = {
         "Scope": f"{theorem.scope}.",
         "Requirements": requirements and f"{requirements}.",
@@ -54,21 +51,14 @@ def _entry(theorem: Theorem) -> str:
         "A witness, as codes": _witness(theorem),
     }
     heading = f"**Theorem {_NUMBERS[theorem.name]}. {theorem.title}** (`{theorem.name}`). "
-    formula = f"$$\n{theorem.formula}\n$$\n\n" if theorem.formula else ""
+    formula = f"```math\n{theorem.formula}\n```\n\n" if theorem.formula else ""
     listed = " ".join(f"*{kind}:* {text}" for kind, text in notes.items() if text)
-    return (
-        f"(theorem-{theorem.name})=\n{heading}{_linked(theorem.statement)}\n\n{formula}"
-        f":::{{container}} evidence\n{listed}\n:::\n"
-    )
+    target = anchor(f"theorem-{theorem.name}")
+    return f"{target}{heading}{_linked(theorem.statement)}\n\n{formula}> {listed}\n"
 
 
-class Theorems(MarkdownDirective):
-    """The theorems of one group."""
-
-    required_arguments = 1
-
-    def markdown(self) -> str:
-        return "\n".join(_entry(each) for each in THEOREMS if each.group == self.arguments[0])
+def theorems(group: str) -> str:
+    return "\n".join(_entry(each) for each in THEOREMS if each.group == group)
 
 
 def _pair_widths(start: int) -> str:
@@ -80,38 +70,19 @@ def _pair_widths(start: int) -> str:
     return table(["$K = 1$", *(f"`{b.name}`" for b in columns)], rows)
 
 
-class AccumulatorWidths(MarkdownDirective):
+def accumulator_widths() -> str:
     """Every pair of formats at K = 1, and then each format with itself at several K."""
-
-    def markdown(self) -> str:
-        rows = [
-            [
-                f"`{a.name}`",
-                *(accumulator_width(a.name, a.name, length) for length in _LENGTHS.values()),
-            ]
-            for a in OPERANDS
-        ]
-        by_length = table(["Both operands", *(f"$K$ = {name}" for name in _LENGTHS)], rows)
-        return "\n".join([*map(_pair_widths, range(0, len(OPERANDS), _COLUMNS)), by_length])
+    rows = [
+        [f"`{a.name}`", *(accumulator_width(a.name, a.name, k) for k in _LENGTHS.values())]
+        for a in OPERANDS
+    ]
+    by_length = table(["Both operands", *(f"$K = {name}$" for name in _LENGTHS)], rows)
+    return "\n".join([*map(_pair_widths, range(0, len(OPERANDS), _COLUMNS)), by_length])
 
 
-class BoundTightness(MarkdownDirective):
-    def markdown(self) -> str:
-        rows = [
-            [
-                row.bound,
-                f"`{row.format.name}`",
-                row.length,
-                row.inputs,
-                f"{row.error_over_bound:.7f}",
-            ]
-            for row in near_worst_cases()
-        ]
-        return table(["Bound", "Operands", "$K$", "Inputs", "Error / bound"], rows)
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.add_directive("theorems", Theorems)
-    app.add_directive("accumulator-widths", AccumulatorWidths)
-    app.add_directive("bound-tightness", BoundTightness)
-    return {"parallel_read_safe": True}
+def bound_tightness() -> str:
+    rows = [
+        [row.bound, f"`{row.format.name}`", row.length, row.inputs, f"{row.error_over_bound:.7f}"]
+        for row in near_worst_cases()
+    ]
+    return table(["Bound", "Operands", "$K$", "Inputs", "Error / bound"], rows)

@@ -1,12 +1,11 @@
-"""A diagram of each profile: one description, drawn as SVG for the site and TikZ for the PDF."""
+"""A diagram of each profile: one description, drawn as SVG for the pages and TikZ for the PDF."""
 
 from html import escape
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
-from docutils import nodes
-from sphinx.util.docutils import SphinxDirective
-
+from spec._regions.links import ROOT, link
 from stdmm.core.blocked import WINDOW_BITS
 
 WIDTH, BOX_HEIGHT, LINE_HEIGHT = 640, 44, 16
@@ -82,22 +81,29 @@ def _blocked() -> Drawing:
     )
 
 
+DRAWINGS = {"exact": _exact, "blocked": _blocked}
+
+
 def svg(drawing: Drawing) -> str:
-    height = max(box.y for box in drawing.boxes()) + BOX_HEIGHT / 2 + 2
+    """It has a white ground, so that it can be read on a dark page too."""
+    width, height = WIDTH + 12, max(box.y for box in drawing.boxes()) + BOX_HEIGHT / 2 + 14
     parts = [
-        f'<svg class="diagram" viewBox="0 0 {WIDTH} {height}" role="img" '
-        f'aria-label="{escape(drawing.caption)}"><marker id="arrow" orient="auto" refX="7" '
-        'refY="3" markerWidth="7" markerHeight="6"><path d="M0 0L7 3L0 6z"/></marker>'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-6 -6 {width} {height}" '
+        f'width="{width}" font-family="sans-serif" font-size="13" text-anchor="middle">',
+        '<marker id="arrow" orient="auto" refX="7" refY="3" markerWidth="7" markerHeight="6">'
+        '<path d="M0 0L7 3L0 6z"/></marker>',
+        f'<rect x="-6" y="-6" width="{width}" height="{height}" fill="white"/>',
     ]
     for box in drawing.boxes():
         parts.append(
-            f'<rect class="{"shaded" if box.shaded else "plain"}" x="{box.x - box.width / 2}" '
-            f'y="{box.y - BOX_HEIGHT / 2}" width="{box.width}" height="{BOX_HEIGHT}" rx="4"/>'
+            f'<rect x="{box.x - box.width / 2}" y="{box.y - BOX_HEIGHT / 2}" width="{box.width}" '
+            f'height="{BOX_HEIGHT}" rx="4" fill="{"#d6e0f7" if box.shaded else "none"}" '
+            'stroke="black"/>'
         )
-        parts += [f'<text x="{box.x}" y="{y}">{escape(line)}</text>' for y, line in box.lines()]
+        parts += [f'<text x="{box.x}" y="{y + 4}">{escape(line)}</text>' for y, line in box.lines()]
     for (x1, y1), (x2, y2) in drawing.arrows():
-        parts.append(f'<line x1="{x1}" y1="{y1}" x2="{x2}" y2="{y2}" marker-end="url(#arrow)"/>')
-    return "\n".join([*parts, "</svg>"])
+        parts.append(f'<path d="M{x1} {y1}L{x2} {y2}" stroke="black" marker-end="url(#arrow)"/>')
+    return "\n".join([*parts, "</svg>\n"])
 
 
 def tikz(drawing: Drawing) -> str:
@@ -113,13 +119,14 @@ def tikz(drawing: Drawing) -> str:
     return "\n".join([*parts, r"\end{tikzpicture}"])
 
 
-class Diagram(SphinxDirective):
-    """The figure of the profile that the argument names."""
+def _file(profile: str) -> Path:
+    return ROOT / f"spec/images/{profile}.svg"
 
-    required_arguments = 1
 
-    def run(self) -> list[nodes.Node]:
-        drawing = {"exact": _exact, "blocked": _blocked}[self.arguments[0]]()
-        html = nodes.raw("", svg(drawing), format="html")
-        latex = nodes.raw("", tikz(drawing), format="latex")
-        return [nodes.figure("", html, latex, nodes.caption(text=drawing.caption))]
+def files() -> dict[Path, str]:
+    return {_file(profile): svg(draw()) for profile, draw in DRAWINGS.items()}
+
+
+def figure(profile: str) -> str:
+    image = link(f"The steps of the {profile} profile", _file(profile))
+    return f"!{image}\n\n**{DRAWINGS[profile]().caption}**\n"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf, nan
 
-from spec._ext.notation import code_of, codes_row, example_table, value_of
+from spec._regions.notation import code_of, codes_row, example_table, value_of
 from stdmm.core.causal import causal_element
 from stdmm.core.formats import BFLOAT16, BINARY32, INT32, format_named
 from stdmm.core.operands import Operand

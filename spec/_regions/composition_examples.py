@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from math import inf, nan
 
-from spec._ext.function_examples import held
-from spec._ext.notation import code_of, codes_row, example_table, number, value_of
-from spec._ext.product_examples import plain
+from spec._regions.function_examples import held
+from spec._regions.notation import code_of, codes_row, example_table, number, value_of
+from spec._regions.product_examples import plain
 from stdmm.core.encoding import decode, largest
 from stdmm.core.formats import BFLOAT16, BINARY32, Format, format_named
 from stdmm.core.functions import function

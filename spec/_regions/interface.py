@@ -10,8 +10,8 @@ from typing import Any
 from stdmm_conformance import cli
 
 
-def _entry(title: str, text: str) -> str:
-    return f"```{{rubric}} {title}\n```\n\n```text\n{text}\n```\n"
+def _entry(heading: str, text: str) -> str:
+    return f"{heading}\n\n```text\n{text}\n```\n"
 
 
 def _help(name: str) -> str:
@@ -46,7 +46,7 @@ def _documentation(name: str, thing: Any) -> str:
 
 def commands() -> str:
     """Each subcommand's help."""
-    return "\n".join(_entry(f"stdmm {name}", _help(name)) for name in cli.command_names())
+    return "\n".join(_entry(f"## `stdmm {name}`", _help(name)) for name in cli.command_names())
 
 
 def functions(module_name: str) -> str:
@@ -54,7 +54,7 @@ def functions(module_name: str) -> str:
     module = importlib.import_module(module_name)
     public = ((name, getattr(module, name)) for name in module.__all__)
     return "\n".join(
-        _entry(f"{module.__name__}.{name}", _documentation(name, thing))
+        _entry(f"### `{module.__name__}.{name}`", _documentation(name, thing))
         for name, thing in public
         if callable(thing)
     )

@@ -1,9 +1,10 @@
-"""The tables about device models: `{devices} NAME`, made from the catalogue and its schema."""
+"""The tables about device models, made from the catalogue and its schema."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import MISSING, fields
 from typing import Any
 
+from spec._regions.links import requirement_link
 from stdmm.core.blocked import WINDOW_BITS
 from stdmm.devices import Instruction, Model, catalogue
 from stdmm.devices.schema import INSTRUCTION_KEYS, MODEL_KEYS
@@ -40,8 +41,8 @@ def _instruction_keys() -> str:
         default = defaults.get(key)
         note = "" if default is None else f" Default: `{str(default).lower()}`."
         note = " Required." if default is MISSING else note
-        entries.append(f"`{key}`\n: {rule['description']}{_values(rule)}{note}\n")
-    return "\n".join(entries)
+        entries.append((f"`{key}`", f"{rule['description']}{_values(rule)}{note}"))
+    return table(["Key", "Meaning"], entries)
 
 
 def _index() -> str:
@@ -88,7 +89,9 @@ def _requirement_rows() -> Iterator[list[str]]:
 
 
 def _requirements() -> str:
-    legend = ", ".join(f"*{heading}* is {{req}}`{key}`" for key, heading in _HEADINGS.items())
+    legend = ", ".join(
+        f"*{heading}* is {requirement_link(key)}" for key, heading in _HEADINGS.items()
+    )
     body = table(["Model, operands", *_HEADINGS.values()], _requirement_rows())
     return f"Bold marks a departure from the standard. {legend}.\n\n{body}"
 

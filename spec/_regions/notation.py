@@ -69,9 +69,8 @@ def _listed(items: Iterable[str]) -> str:
 
 
 def example_table(title: str, rows: Iterable[Sequence[str]]) -> str:
-    """The title is a caption, so that a page break cannot part it from the rows."""
-    body = table(["Item", "Format", "Values", "Codes"], rows)
-    return f":::{{table}} {title}\n:class: example\n\n{body}:::\n\n"
+    """On the site and in the PDF, a line in bold becomes the caption of the table after it."""
+    return f"**{title}**\n\n{table(['Item', 'Format', 'Values', 'Codes'], rows)}\n"
 
 
 def codes_row(name: str, codes: Sequence[int], format: Format) -> list[str]:

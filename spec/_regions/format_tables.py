@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from spec._ext.notation import hexadecimal, number, with_code
+from spec._regions.notation import hexadecimal, number, with_code
 from stdmm.core import formats
 from stdmm.core.encoding import decode, encode, largest, value_at_rank
 from stdmm.core.formats import Format

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import inf, nan
 
-from spec._ext.notation import (
+from spec._regions.notation import (
     code_of,
     codes_row,
     example_table,

@@ -1,4 +1,4 @@
-"""The reference's source as a page of the site, and which functions carry each requirement."""
+"""Which of the reference's functions carry each requirement, and a page of links to them."""
 
 import ast
 import re
@@ -7,9 +7,11 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import stdmm
+from spec._regions.links import ROOT, anchor, link, requirement_link
+from stdmm import InputError
+from stdmm_conformance.suite.requirements import REQUIREMENTS
 
-PACKAGE = Path(stdmm.__file__).parent
+PACKAGE = ROOT / "reference/stdmm"
 # The core sees one element at a time, so these rules about arrays are kept outside it.
 OUTSIDE_CORE = {
     "packing.pack": ["FMT-PACK"],
@@ -52,25 +54,32 @@ def definitions(path: Path) -> list[Definition]:
     return found
 
 
+@cache
+def modules() -> list[Path]:
+    """The core, and the modules outside it that carry a requirement."""
+    others = {next(PACKAGE.glob(f"*/{name.split('.')[0]}.py")) for name in OUTSIDE_CORE}
+    return [*sorted(PACKAGE.glob("core/[a-z]*.py")), *sorted(others)]
+
+
 def all_definitions() -> list[Definition]:
     """Those of the whole reference."""
-    others = {next(PACKAGE.glob(f"*/{name.split('.')[0]}.py")) for name in OUTSIDE_CORE}
-    paths = [*sorted(PACKAGE.glob("core/*.py")), *sorted(others)]
-    return [definition for path in paths for definition in definitions(path)]
+    return [definition for path in modules() for definition in definitions(path)]
 
 
-def listing(file: str) -> str:
-    """One module, cut before each definition that a requirement links to."""
-    path = PACKAGE / file
-    lines = path.read_text(encoding="utf-8").splitlines()
-    starts = {1: ""}
+def _listing(path: Path) -> str:
+    """Links to one module's lines, cut before each definition that carries a requirement."""
+    starts = {1: "The module opens with"}
     for definition in definitions(path):
-        links = ", ".join(f"{{req}}`{tag}`" for tag in dict.fromkeys(definition.requirements))
-        starts[definition.line] = f"({definition.label})=\n`{definition.name}`: {links}\n\n"
-    stops = [*list(starts)[1:], len(lines) + 1]
-    return "\n".join(
-        f"{heading}````{{code-block}} python\n:class: listing\n:lineno-start: {start}\n\n"
-        + "\n".join(lines[start - 1 : stop - 1]).rstrip()
-        + "\n````\n"
-        for (start, heading), stop in zip(starts.items(), stops, strict=True)
+        if unknown := set(definition.requirements) - set(REQUIREMENTS):
+            raise InputError(f"{definition.name} cites {min(unknown)}, which is no requirement")
+        links = ", ".join(map(requirement_link, dict.fromkeys(definition.requirements)))
+        starts[definition.line] = f"{anchor(definition.label)}`{definition.name}` ({links}) is in"
+    stops = [*list(starts)[1:], len(path.read_text(encoding="utf-8").splitlines()) + 1]
+    return f"## `{path.relative_to(PACKAGE).as_posix()}`\n\n" + "\n".join(
+        f"{words} {link(f'lines {start} to {stop - 1}', path, f'L{start}-L{stop - 1}')}.\n"
+        for (start, words), stop in zip(starts.items(), stops, strict=True)
     )
+
+
+def listings() -> str:
+    return "\n".join(map(_listing, modules()))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import inf, nan
 from typing import NamedTuple
 
-from spec._ext.notation import code_of, codes_row, example_table, number, value_of, with_code
+from spec._regions.notation import code_of, codes_row, example_table, number, value_of, with_code
 from stdmm.core.encoding import decode
 from stdmm.core.formats import BFLOAT16, BINARY32, BINARY64, E4M3, Format
 from stdmm.core.functions import function
