@@ -49,7 +49,7 @@ latex_domain_indices = False
 latex_table_style = ["booktabs"]
 latex_elements = {
     "papersize": "a4paper",
-    "releasename": "An independent proposal, version",
+    "releasename": "Draft proposal, version",
     "fontpkg": r"\usepackage{mathptmx}\usepackage{tgtermes}\usepackage{tgheros}"
     r"\renewcommand{\ttdefault}{txtt}",
     "figure_align": "H",
@@ -57,5 +57,5 @@ latex_elements = {
     "printindex": "",
     "preamble": r"\usepackage{stdmm}",
     "sphinxsetup": "iconpackage=none",
-    "tableofcontents": r"\sphinxtableofcontents\stdmmclausepages",
+    "tableofcontents": "",
 }

@@ -8,9 +8,21 @@ from sphinx.application import Sphinx
 from spec._ext.column_widths import fit
 from spec._regions import diagram
 
+MOST_ROWS, MOST_TEXT = 11, 700
+
 
 def _latex(text: str) -> nodes.raw:
     return nodes.raw("", text, format="latex")
+
+
+def _front_matter(contents: nodes.section) -> None:
+    """What stands before the first heading is the cover, and LaTeX makes the contents."""
+    top = contents.parent
+    text = [node for node in top.children if isinstance(node, nodes.paragraph)]
+    top.insert(1, nodes.container("", *(x.deepcopy() for x in text), classes=["cover"]))
+    for paragraph in text:
+        top.remove(paragraph)
+    contents.replace_self(nodes.container("", _latex(r"\stdmmcontents")))
 
 
 def prepare(app: Sphinx, doctree: nodes.document, page: str) -> None:
@@ -18,9 +30,13 @@ def prepare(app: Sphinx, doctree: nodes.document, page: str) -> None:
         return
     for table in doctree.findall(nodes.table):
         fit(table)
+        # A tall table that could not be split would leave a gap on the page before it.
+        tall = len(list(table.findall(nodes.row))) > MOST_ROWS or len(table.astext()) > MOST_TEXT
+        if tall and not isinstance(table.parent, nodes.admonition):
+            table["classes"].append("longtable")
     for image in list(doctree.findall(nodes.image)):
         if (path := PurePosixPath(image["uri"])).is_relative_to("spec/images"):
             image.replace_self(_latex(diagram.tikz(diagram.DRAWINGS[path.stem]())))
     for listed in list(doctree.findall(nodes.bullet_list)):
         if "navigation" in listed["classes"]:
-            listed.parent.parent.remove(listed.parent)
+            _front_matter(listed.parent)

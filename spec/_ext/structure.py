@@ -70,7 +70,7 @@ class Structure(SphinxTransform):
             heading, *body = quote.children
             evidence = nodes.inline("", "", heading.next_node(addnodes.pending_xref))
             evidence["classes"].append("evidence")
-            title = nodes.title("", heading.next_node(nodes.strong).astext(), evidence)
+            title = nodes.title("", "", *heading.next_node(nodes.strong).children, evidence)
             quote.replace_self([first, nodes.admonition("", title, *body, classes=["requirement"])])
         elif first.astext() == "Note (informative).":
             quote.replace_self(nodes.container("", *quote.children, classes=["informative"]))

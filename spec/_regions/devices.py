@@ -5,6 +5,7 @@ from dataclasses import MISSING, fields
 from typing import Any
 
 from spec._regions.links import requirement_link
+from spec._regions.typesetting import typeset
 from stdmm.core.blocked import WINDOW_BITS
 from stdmm.devices import Instruction, Model, catalogue
 from stdmm.devices.schema import INSTRUCTION_KEYS, MODEL_KEYS
@@ -26,11 +27,11 @@ def _values(rule: dict[str, Any]) -> str:
     choices = rule.get("enum") or rule.get("items", {}).get("enum")
     if choices:
         return " Choices: " + ", ".join(f"`{choice}`" for choice in choices) + "."
-    return f" From {rule['minimum']} to {rule['maximum']}." if "minimum" in rule else ""
+    return f" From ${rule['minimum']}$ to ${rule['maximum']}$." if "minimum" in rule else ""
 
 
 def _model_keys() -> str:
-    rows = ((f"`{key}`", rule["description"]) for key, rule in MODEL_KEYS.items())
+    rows = ((f"`{key}`", typeset(rule["description"])) for key, rule in MODEL_KEYS.items())
     return table(["Key", "Meaning"], rows)
 
 
@@ -41,7 +42,7 @@ def _instruction_keys() -> str:
         default = defaults.get(key)
         note = "" if default is None else f" Default: `{str(default).lower()}`."
         note = " Required." if default is MISSING else note
-        entries.append((f"`{key}`", f"{rule['description']}{_values(rule)}{note}"))
+        entries.append((f"`{key}`", typeset(rule["description"]) + _values(rule) + note))
     return table(["Key", "Meaning"], entries)
 
 
@@ -73,18 +74,18 @@ def _kind(instruction: Instruction) -> str:
     if len(instruction.operands) == 1:
         return first
     if first.startswith("mx"):
-        return "FP4 at K = 64" if "nvfp4" in instruction.operands else "MX"
+        return "FP4 at $K = 64$" if "nvfp4" in instruction.operands else "MX"
     return "16-bit" if first.endswith("16") else "8-bit"
 
 
 def _requirement_rows() -> Iterator[list[str]]:
-    standard = ["8, 16, 32", str(WINDOW_BITS), "rne", "kept", "finite", "7fc00000", "+0"]
+    standard = ["8, 16, 32", str(WINDOW_BITS), "rne", "kept", "finite", "7fc00000", "$+0$"]
     yield ["`blocked`", *standard]
     for model in catalogue().values():
         for instruction in model.instructions:
             if instruction.span > 1 and instruction.accumulator == "binary32":
                 cells = against_requirements(instruction).values()
-                texts = [cell.text if cell.meets else f"**{cell.text}**" for cell in cells]
+                texts = [typeset(x.text) if x.meets else f"**{typeset(x.text)}**" for x in cells]
                 yield [f"{model.name}, {_kind(instruction)}", *texts]
 
 

@@ -60,7 +60,8 @@ def with_code(code: int, format: Format) -> str:
     return f"{number(decode(code, format))} ({hexadecimal(code, format)})"
 
 
-def _listed(items: Iterable[str]) -> str:
+def listed(items: Iterable[str]) -> str:
+    """A long run of one item is written once, with its length."""
     parts = []
     for item, run in groupby(items):
         count = len(list(run))
@@ -75,5 +76,5 @@ def example_table(title: str, rows: Iterable[Sequence[str]]) -> str:
 
 def codes_row(name: str, codes: Sequence[int], format: Format) -> list[str]:
     """A row of `example_table`."""
-    values = _listed(number(decode(code, format)) for code in codes)
-    return [name, f"`{format.name}`", values, _listed(hexadecimal(code, format) for code in codes)]
+    values = listed(number(decode(code, format)) for code in codes)
+    return [name, f"`{format.name}`", values, listed(hexadecimal(code, format) for code in codes)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from math import inf, nan
 
 from spec._regions.notation import code_of, codes_row, example_table, value_of
+from spec._regions.typesetting import typeset
 from stdmm.core.causal import causal_element
 from stdmm.core.formats import BFLOAT16, BINARY32, INT32, format_named
 from stdmm.core.operands import Operand
@@ -57,10 +58,13 @@ class Example:
         rows = [
             *_operand_rows("$a$", self.a),
             *_operand_rows("$b$", self.b),
-            *(codes_row(name, [code_of(x, held_in)], held_in) for name, x in self.inputs.items()),
+            *(
+                codes_row(typeset(name), [code_of(x, held_in)], held_in)
+                for name, x in self.inputs.items()
+            ),
             *(codes_row(f"$d$, `{name}`", [self.result(name)], result) for name in PROFILES),
         ]
-        return example_table(self.title, rows)
+        return example_table(typeset(self.title), rows)
 
 
 def zeros(count: int) -> list[float]:

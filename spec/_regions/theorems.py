@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from spec._regions.links import anchor, requirement_link, theorem_link
-from spec._regions.notation import hexadecimal
+from spec._regions.notation import hexadecimal, listed
+from spec._regions.typesetting import typeset
 from stdmm.core.formats import BINARY32, FORMATS, OPERANDS, Format
 from stdmm_conformance.files.markdown import table
 from stdmm_proofs.registry import THEOREMS, Theorem
@@ -24,7 +25,7 @@ def _linked(text: str) -> str:
 
 
 def _codes(codes: Sequence[int], format: Format) -> str:
-    return ", ".join(hexadecimal(code, format) if code else "0" for code in codes)
+    return listed(hexadecimal(code, format) for code in codes)
 
 
 def _operation(shown: dict[str, Any]) -> str:
@@ -34,7 +35,7 @@ def _operation(shown: dict[str, Any]) -> str:
         return f"`{first}` ({_codes(shown['x'], FORMATS[first])}) into `{second}`{rule}"
     a, b = _codes(shown["a"], FORMATS[first]), _codes(shown["b"], FORMATS[second])
     c = _codes([shown["c"]], BINARY32)
-    return f"`{shown['profile']}`, with `{first}` a = ({a}), `{second}` b = ({b}) and c = {c}"
+    return f"`{shown['profile']}`, with `{first}` $a$ = ({a}), `{second}` $b$ = ({b}) and $c$ = {c}"
 
 
 def _witness(theorem: Theorem) -> str:
@@ -45,16 +46,16 @@ def _witness(theorem: Theorem) -> str:
 def _entry(theorem: Theorem) -> str:
     requirements = ", ".join(map(requirement_link, theorem.requirements))
     notes = {
-        "Scope": f"{theorem.scope}.",
+        "Scope": f"{typeset(theorem.scope)}.",
         "Requirements": requirements and f"{requirements}.",
-        "The full run adds": theorem.full,
+        "The full run adds": typeset(theorem.full),
         "A witness, as codes": _witness(theorem),
     }
-    heading = f"**Theorem {_NUMBERS[theorem.name]}. {theorem.title}** (`{theorem.name}`). "
+    heading = f"**Theorem {_NUMBERS[theorem.name]}. {typeset(theorem.title)}** (`{theorem.name}`). "
     formula = f"```math\n{theorem.formula}\n```\n\n" if theorem.formula else ""
-    listed = " ".join(f"*{kind}:* {text}" for kind, text in notes.items() if text)
+    footnote = " ".join(f"*{kind}:* {text}" for kind, text in notes.items() if text)
     target = anchor(f"theorem-{theorem.name}")
-    return f"{target}{heading}{_linked(theorem.statement)}\n\n{formula}> {listed}\n"
+    return f"{target}{heading}{_linked(typeset(theorem.statement))}\n\n{formula}> {footnote}\n"
 
 
 def theorems(group: str) -> str:
@@ -82,7 +83,13 @@ def accumulator_widths() -> str:
 
 def bound_tightness() -> str:
     rows = [
-        [row.bound, f"`{row.format.name}`", row.length, row.inputs, f"{row.error_over_bound:.7f}"]
+        [
+            row.bound,
+            f"`{row.format.name}`",
+            row.length,
+            typeset(row.inputs),
+            f"{row.error_over_bound:.7f}",
+        ]
         for row in near_worst_cases()
     ]
     return table(["Bound", "Operands", "$K$", "Inputs", "Error / bound"], rows)

@@ -5,6 +5,7 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
+from spec._regions.typesetting import typeset
 from stdmm_conformance.files.documents import schemas
 from stdmm_conformance.files.markdown import table
 from stdmm_conformance.running.offline import memh_version_1
@@ -24,7 +25,7 @@ def _entries(node: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         if not entry.get("$ref", "#").startswith(("#", "vectors.json")):
             file, _, path = entry["$ref"].partition(".json#/")
             entry = _node(file, *path.split("/")) | entry
-        text = entry["description"]
+        text = typeset(entry["description"])
         if "const" in entry:
             text += f" It is `{entry['const']}`."
         if "enum" in entry:
@@ -47,7 +48,7 @@ def operation_table(operation: str) -> str:
 def memh_layout() -> str:
     """The words of a record of `cases.memh`, and the numbers that stand for names."""
     fields = [
-        (place, f"`STDMM_{name.upper()}`", text)
+        (place, f"`STDMM_{name.upper()}`", typeset(text))
         for place, (name, text) in enumerate(memh_version_1.FIELDS.items())
     ]
     inputs = ", ".join(
