@@ -14,7 +14,7 @@ from stdmm.ops.conversion import convert
 from stdmm.ops.product import matmul
 from stdmm.ops.quantization import quantize
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 __all__ = [
     "STANDARD_VERSION",
