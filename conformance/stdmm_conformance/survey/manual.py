@@ -18,7 +18,7 @@ from stdmm_conformance.targets.base import Target, TargetOptions
 from stdmm_conformance.targets.isolation import open_target
 from stdmm_conformance.targets.model import ModelTarget
 
-PAGE, START, END = Path("docs/guide/survey.md"), "<!-- surveys -->", "<!-- end -->"
+PAGE, START, END = Path("docs/evidence/findings.md"), "<!-- surveys -->", "<!-- end -->"
 LIBRARIES = ("numpy", "torch", "jax", "onnxruntime")
 FORMATS = ("binary32", "tf32", "binary16", "bfloat16", "e4m3", "e4m3fnuz", "int8", "uint8,int8")
 HEADINGS = ("Target", "Operands", "Size", "Accumulator bits", "Fails")

@@ -114,7 +114,7 @@ class Core(wiring.Component):
 
 
 class Unit(wiring.Component):
-    """A core with a decoder for each operand. docs/evidence/hardware.md describes the ports."""
+    """A core with a decoder for each operand. docs/reference/hardware-unit.md has the ports."""
 
     def __init__(self, design: Design) -> None:
         self._design = design

@@ -165,7 +165,7 @@ ROWS = [*nvidia_rows(), *amd_rows()]
 
 
 def documented(row, c, ours, theirs):
-    """Which cases may differ, by the disagreements that docs/reference/devices.md lists."""
+    """Which cases may differ, by the list in docs/evidence/device-models.md."""
     format = FORMATS[row.accumulator]
     c, x, y = (Encoded(codes, format).binary64() for codes in (c, ours, theirs))
     if row.a in ("binary32", "binary64"):
