@@ -17,6 +17,10 @@ def _parts(paragraph: nodes.Node) -> list[nodes.Node]:
     return [x for x in paragraph.children if x.astext() or isinstance(x, nodes.Element)]
 
 
+def _only(node: nodes.Node | None, kind: type) -> bool:
+    return isinstance(node, nodes.paragraph) and list(map(type, _parts(node))) == [kind]
+
+
 def _following(node: nodes.Element, kind: Any = None) -> Any:
     return node.next_node(kind, descend=False, siblings=True)
 
@@ -33,8 +37,7 @@ class Structure(SphinxTransform):
         self._anchors()
         for quote in list(self.document.findall(nodes.block_quote)):
             self._quote(quote)
-        for paragraph in list(self.document.findall(nodes.paragraph)):
-            self._caption(paragraph)
+        self._captions()
 
     def _navigation(self) -> None:
         """The first link of each item or row after `<!-- navigation -->` is a page under this."""
@@ -77,15 +80,16 @@ class Structure(SphinxTransform):
         elif first.astext() == "Scope:":
             quote.replace_self(nodes.container("", *quote.children, classes=["scope"]))
 
-    def _caption(self, paragraph: nodes.paragraph) -> None:
+    def _captions(self) -> None:
         """A line in bold is the caption of the table after it, or of the image before it."""
-        parts, after = _parts(paragraph), _following(paragraph)
-        kinds = [type(part) for part in parts]
-        if kinds == [nodes.strong] and isinstance(after, nodes.table):
-            after.insert(0, nodes.title("", "", *parts[0].children))
-            after["classes"].append("captioned")
-            paragraph.parent.remove(paragraph)
-        elif kinds == [nodes.image] and after and list(map(type, _parts(after))) == [nodes.strong]:
-            caption = nodes.caption("", "", *_parts(after)[0].children)
-            after.parent.remove(after)
-            paragraph.replace_self(nodes.figure("", parts[0], caption))
+        for line in list(self.document.findall(lambda x: _only(x, nodes.strong))):
+            before, after = line.previous_sibling(), _following(line)
+            words = line.next_node(nodes.strong).children
+            if _only(before, nodes.image):
+                image = before.next_node(nodes.image)
+                before.replace_self(nodes.figure("", image, nodes.caption("", "", *words)))
+                line.parent.remove(line)
+            elif isinstance(after, nodes.table):
+                after.insert(0, nodes.title("", "", *words))
+                after["classes"].append("captioned")
+                line.parent.remove(line)

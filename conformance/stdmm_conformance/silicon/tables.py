@@ -48,7 +48,7 @@ def _summary(data: Row) -> str:
         )
         ratios = _ratio(data, row, 1), _ratio(data, row), ours / theirs
         exact = _ratio(data, _find(data, name, EXACT))
-        return [f"`{name}`", *(f"{x:.2f}x" for x in (*ratios, exact))]
+        return [f"`{name}`", *(f"{x:.2f}×" for x in (*ratios, exact))]
 
     formats = [x["operands"] for x in data["comparison"] if x["title"] == EXACT]
     header = "Operands", "Gates, alone", "Gates, in a tile", "Depth", "Exact sum, in a tile"
