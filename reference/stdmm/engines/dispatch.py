@@ -67,6 +67,12 @@ def _goes_fast(engine: str, seconds: float) -> bool:
     return _forced.get() or (seconds > _CALL and _reference_seconds > _LOADING)
 
 
+def is_warm(engine: str) -> bool:
+    """Whether the fast engines are worth using, and safe to use, for any request."""
+    is_wanted = engine == "auto" and (_reference_seconds > _LOADING or _forced.get())
+    return is_wanted and _has_default_arithmetic()
+
+
 def matmul(problem: Problem, engine: str) -> Array:
     """The codes of a product."""
     seconds = prod(problem.shape) * (_RESULT + problem.length * _PRODUCT)

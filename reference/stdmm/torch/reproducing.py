@@ -4,12 +4,13 @@ import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache, partial
+from operator import attrgetter
 from types import FunctionType
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import Parameter, functional
+from torch.nn import functional
 
 from stdmm.arrays import arguments
 from stdmm.core.operation import PROFILES
@@ -17,10 +18,12 @@ from stdmm.torch import routing
 from stdmm.torch.gradients import needs_gradient
 from stdmm.torch.lowering import NoRouteError
 from stdmm.torch.routes import fixed, optimizers, table
-from stdmm.torch.routing import Routing, tensors_in
+from stdmm.torch.routing import PLAIN, Routing, tensors_in
 from stdmm.torch.tensors import unrouted
 
-_PLAIN = frozenset((Tensor, Parameter))
+# Arguments that hold no tensor of a subclass, which would have to see the call.
+_SIMPLE = PLAIN | {int, float, bool, slice, torch.dtype, torch.Size, type(None), type(...)}
+_IS_META = attrgetter("is_meta")
 _SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
 # ATen has these too, with their arguments in another order.
 _ONLY_IN_FUNCTIONAL = ("batch_norm", "instance_norm")
@@ -70,12 +73,20 @@ def _is_written_in_python(func: Any) -> bool:
     return "has_torch_function" in "".join(func.__code__.co_names)
 
 
+def _is_simple(args: Any, kwargs: Any) -> bool:
+    for x in (*args, *kwargs.values()) if kwargs else args:
+        kind = type(x)
+        if kind not in _SIMPLE and not (kind in (tuple, list) and _SIMPLE.issuperset(map(type, x))):
+            return False
+    return True
+
+
 def _is_inexact(x: Tensor) -> bool:
     return x.is_floating_point() or x.is_complex()
 
 
 def _has_values(tensors: list[Tensor], kwargs: Any) -> bool:
-    return not any(x.is_meta for x in tensors) and str(kwargs.get("device")) != "meta"
+    return True not in map(_IS_META, tensors) and str(kwargs.get("device")) != "meta"
 
 
 def _is_on_each_shard(found: Any, tensors: list[Any], args: Any, kwargs: Any) -> bool:
@@ -103,8 +114,10 @@ class Reproducing(Routing):
 
     def _composed(self, route: table.Route, in_place: bool, args: Any, kwargs: Any) -> Any:
         """The route's result, put where the call wants it."""
-        named = {_SPELLINGS.get(key, key): value for key, value in kwargs.items()}
-        args = [*(named.pop(key) for key in ("input", "self") if key in named), *args]
+        named, args = {}, list(args)
+        if kwargs:
+            named = {_SPELLINGS.get(key, key): value for key, value in kwargs.items()}
+            args = [*(named.pop(key) for key in ("input", "self") if key in named), *args]
         target: Any = args[0] if named.pop("inplace", False) or in_place else None
         if target is not None and needs_gradient(*args):
             args[0] = target.clone()
@@ -128,10 +141,11 @@ class Reproducing(Routing):
 
     def _try(self, name: str, mode: Any, route: Any, in_place: bool, *call: Any) -> Any:
         """Route a call, report it, or say with NotImplemented that PyTorch's result is fixed."""
-        func, args, kwargs = call
+        func, args, kwargs, tensors = call
         try:
-            if any(x.layout != torch.strided or x.is_nested for x in tensors_in(args, kwargs)):
-                raise NoRouteError("its tensors are not dense")
+            for x in tensors:
+                if x.layout != torch.strided or x.is_nested:
+                    raise NoRouteError("its tensors are not dense")
             with mode:
                 result = self._composed(route, in_place, args, kwargs)
         except NoRouteError as error:
@@ -143,18 +157,27 @@ class Reproducing(Routing):
         return self._leave(name, reason, func, args, kwargs)
 
     def _function(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        tensors = tensors_in(args, kwargs)
-        # `types` lacks the subclasses that act only below autograd, such as DTensor.
-        is_plain = _PLAIN.issuperset(types) and _PLAIN.issuperset(map(type, tensors))
-        if is_plain and fixed.is_fixed_call(func, args, kwargs):
+        if func in fixed.ATTRIBUTES:
+            return func(*args)
+        if (
+            func in fixed.CALLS
+            and _is_simple(args, kwargs)
+            and fixed.is_fixed_call(func, args, kwargs)
+        ):
             # Most calls are these, and seeing them again as operators would double their cost.
             with torch._C._DisableTorchDispatch():
                 return func(*args, **kwargs)
+        is_layer = func is functional.linear and not kwargs
+        if is_layer and (result := self._linear_by_address(args)) is not None:
+            return result
+        tensors = tensors_in(args, kwargs)
+        # `types` lacks the subclasses that act only below autograd, such as DTensor.
+        is_plain = PLAIN.issuperset(types) and PLAIN.issuperset(map(type, tensors))
         if func in self._routes and is_plain and _has_values(tensors, kwargs):
             name, route, in_place = self._routes[func]
             routing.refuse_transforms(name)
             result = self._try(
-                name, self._interception.functions, route, in_place, func, args, kwargs
+                name, self._interception.functions, route, in_place, func, args, kwargs, tensors
             )
             return func(*args, **kwargs) if result is NotImplemented else result
         if func in self._routes and _is_on_each_shard(self._routes[func], tensors, args, kwargs):
@@ -172,18 +195,18 @@ class Reproducing(Routing):
         return func(*args, **kwargs)
 
     def _operator(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if not _PLAIN.issuperset(types):
+        if not PLAIN.issuperset(types):
             return NotImplemented  # The subclass goes first, and calls operators on plain tensors.
         if fixed.is_fixed(func) and not routing.sums_across_ranks(func, args):
             return func(*args, **kwargs)
-        if not _has_values(tensors_in(args, kwargs), kwargs):
+        if not _has_values(tensors := tensors_in(args, kwargs), kwargs):
             return func(*args, **kwargs)
         route, in_place = _operator_route(func)
         if route is None or self._reported:
             return super()._operator(func, types, args, kwargs)
         name, mode = func.overloadpacket.__name__.strip("_"), self._interception.operators
         with torch.no_grad(), torch._C.DisableTorchFunction():
-            result = self._try(name, mode, route, in_place, func, args, kwargs)
+            result = self._try(name, mode, route, in_place, func, args, kwargs, tensors)
         return func(*args, **kwargs) if result is NotImplemented else result
 
     def _each(self, single: str, args: Any, kwargs: Any) -> Any:

@@ -18,7 +18,7 @@ from stdmm.arrays import arguments
 from stdmm.core.errors import InputError, UnsupportedError
 from stdmm.core.operation import PROFILES
 from stdmm.engines import dispatch
-from stdmm.torch import convolution, lowering
+from stdmm.torch import convolution, host, lowering
 from stdmm.torch.gradients import Product, needs_gradient
 from stdmm.torch.interception import Interception
 from stdmm.torch.lowering import NoRouteError
@@ -50,6 +50,8 @@ FUNCTIONS: dict[Any, tuple[str, _Lowering]] = {
     functional.linear: ("linear", lowering.linear),
     functional.scaled_dot_product_attention: ("attention", lowering.attention),
 }
+PLAIN = frozenset((Tensor, torch.nn.Parameter))
+_SEQUENCES = (list, tuple)
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 _SUMS_ACROSS_RANKS = re.compile(r"c10d.*::.*reduce")
 ACROSS_RANKS = "a sum across ranks rounds in an order of its own: use stdmm.torch.all_reduce"
@@ -62,9 +64,13 @@ _OTHER_PRODUCTS = re.compile(
 
 def tensors_in(args: Any, kwargs: Any) -> list[Tensor]:
     """The tensors among some arguments, and in their lists."""
-    given = (*args, *kwargs.values())
-    inner = (y for x in given for y in (x if isinstance(x, list | tuple) else (x,)))
-    return [x for x in inner if isinstance(x, Tensor)]
+    found = []
+    for x in (*args, *kwargs.values()) if kwargs else args:
+        if isinstance(x, Tensor):
+            found.append(x)
+        elif isinstance(x, _SEQUENCES):
+            found += [y for y in x if isinstance(y, Tensor)]
+    return found
 
 
 @cache
@@ -128,13 +134,40 @@ class Routing:
     def _stays_on(self, device: torch.device) -> bool:
         return self._engine == "torch"
 
-    def _compute(self, a: Tensor, b: Tensor, *terms: Any, out_format: str) -> Tensor:
-        options = {"arithmetic": self._arithmetic, "out_format": out_format}
+    def _may_go_by_address(self) -> bool:
+        return self._arithmetic == "exact" and dispatch.is_warm(self._engine)
+
+    def _compute(self, a: Tensor, b: Tensor, *terms: Any, dtype: torch.dtype) -> Tensor:
+        c, alpha, beta, bias = terms
+        is_plain = (
+            c is None and alpha is None and (beta is None or (type(beta) is int and beta == 1))
+        )
+        if is_plain and self._may_go_by_address():
+            quick = host.matmul(dtype, a, b) if bias is None else host.matmul(dtype, a, b, bias)
+            if quick is not None:
+                return quick
+        options = {"arithmetic": self._arithmetic, "out_format": FORMATS[dtype].name}
         if self._stays_on(a.device):
             return compute(a, b, *terms, **options)
         options |= zip(("c", "alpha", "beta", "bias"), map(to_array, terms), strict=True)
         result = stdmm.matmul(to_array(a), to_array(b), engine=self._engine, **options)
         return from_codes(result, ARRAY_DTYPES[result.dtype], a.device)
+
+    def _linear_by_address(self, args: Any) -> Tensor | None:
+        """A plain layer with no gradient, in few steps: most of a model's products are these."""
+        inputs = args[:2] if args[-1] is None else args
+        if not (PLAIN.issuperset(map(type, inputs)) and self._may_go_by_address()):
+            return None
+        if self._observer or torch._C._is_any_autocast_enabled():
+            return None
+        refuse_transforms("linear")
+        with unrouted():
+            if (dtype := inputs[0].dtype) != inputs[1].dtype or needs_gradient(*inputs):
+                return None
+            result = host.linear(dtype, *inputs)
+        if result is not None:
+            self.routed["linear"] += 1
+        return result
 
     def _multiply(
         self,
@@ -158,7 +191,7 @@ class Routing:
             label = f"{name.removesuffix(' backward')} backward"
             return self._multiply(label, left.to(a.dtype), right.to(a.dtype), **options)
 
-        forward = partial(self._compute, out_format=FORMATS[dtype].name)
+        forward = partial(self._compute, dtype=dtype)
         inputs = a, b, None, alpha, beta, bias
         result = (
             Product.apply(forward, backward, *inputs)
@@ -181,7 +214,7 @@ class Routing:
     def _obstacle(self, tensors: list[Tensor]) -> str | None:
         if any(x.layout != torch.strided or x.is_nested or x.is_meta for x in tensors):
             return "its tensors are not dense"
-        if any(type(x) not in (Tensor, torch.nn.Parameter) for x in tensors):
+        if any(type(x) not in PLAIN for x in tensors):
             return "its tensors are of a subclass"
         dtype = tensors[0].dtype
         if dtype not in FORMATS or not dtype.is_floating_point:

@@ -1,7 +1,5 @@
 """Between tensors and the array interface, bit for bit."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -30,11 +28,17 @@ TORCH_DTYPES = {format: dtype for dtype, format in FORMATS.items()}
 ARRAY_DTYPES = {DTYPES[format]: dtype for dtype, format in FORMATS.items()}
 
 
-@contextmanager
-def unrouted() -> Iterator[None]:
-    """Hide the operations inside from `arithmetic`."""
-    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
-        yield
+class unrouted:
+    """Hide the operations inside from `arithmetic`. A generator would cost thrice as much."""
+
+    def __enter__(self) -> None:
+        self._guards = torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch()
+        self._guards[0].__enter__()
+        self._guards[1].__enter__()
+
+    def __exit__(self, *_: object) -> None:
+        self._guards[1].__exit__(None, None, None)
+        self._guards[0].__exit__(None, None, None)
 
 
 def bits_of(x: Tensor) -> Tensor:

@@ -48,6 +48,7 @@ APPROXIMATIONS = {
     "log2": (lambda x: elementary.log(ON, x, base_two=True), lambda x: mp.log(x, 2), 0.01, 4, 18),
     "log1p": (lambda x: elementary.log(ON, x, plus=1.0), mp.log1p, -0.999, 3, 18),
     "tail": (lambda x: elementary.scaled_tail(ON, x), scaled_tail, 0, 15, 80),
+    "rough tail": (lambda x: elementary.rough_tail(ON, x), lambda x: mp.ncdf(-x), 0, 15, 26_000),
     "erf": (lambda x: elementary.small_erf(ON, x), mp.erf, -0.5, 0.5, 10),
     "sin": (lambda x: elementary.sine(ON, x, 0.0)[0], mp.sin, 0.1, 3e38, 24),
     "cos": (lambda x: elementary.sine(ON, x, 0.5)[0], mp.cos, 0, 100, 24),
@@ -73,6 +74,31 @@ def test_the_ends_hold_where_the_error_grows_with_the_argument():
         assert low <= at / (1 + mp.exp(-argument)) <= high
 
 
+def exactly(coefficients):
+    return fmpq_poly([fmpq(*x.as_integer_ratio()) for x in coefficients])
+
+
+def stays_within(rough, true, bits, low, high):
+    """Whether two polynomials differ by less than 2^-bits of the second, all over an interval."""
+    edges = [true * fmpq(1, 2**bits) + sign * (rough - true) for sign in (1, -1)]
+    roots = [root for edge in edges for root, _ in edge.complex_roots()]
+    is_outside = [x.imag != 0 or x.real < low or x.real > high for x in roots]
+    return all(is_outside) and all(edge(0) > 0 for edge in edges)
+
+
+def test_the_rough_fits_are_within_their_bounds_everywhere_and_no_tighter():
+    """Each is held against a polynomial that is within 2^-47 of the truth."""
+    series = exactly([float(mp.log(2) ** j / mp.factorial(j)) for j in range(15)])
+    power = exactly(elementary.ROUGH_POWER)
+    assert [stays_within(power, series, bits, -0.501, 0.501) for bits in (40, 41)] == [True, False]
+    a, shift, degree = fmpq_poly([0, 1]), int(elementary.TAIL_SHIFT), len(elementary.TAIL) - 1
+    terms = enumerate(exactly(elementary.TAIL).coeffs())
+    tail = sum(c * (a - shift) ** j * (a + shift) ** (degree - j) for j, c in terms)
+    rough = exactly(elementary.ROUGH_TAIL_ABOVE) * (a + shift) ** (degree + 1)
+    true = exactly(elementary.ROUGH_TAIL_BELOW) * tail
+    assert [stays_within(rough, true, bits, 0, 15) for bits in (39, 40)] == [True, False]
+
+
 def test_the_tail_polynomial_is_within_40_units_everywhere():
     """The error E solves E' = a E + residual, and R solves the same with the constant -k.
 
@@ -80,7 +106,7 @@ def test_the_tail_polynomial_is_within_40_units_everywhere():
     at the end. A polynomial is at most the sum of its Chebyshev coefficients.
     """
     c, end = fmpq(int(elementary.TAIL_SHIFT)), fmpq(int(elementary.TAIL_END))
-    q = fmpq_poly([fmpq(*x.as_integer_ratio()) for x in elementary.TAIL])
+    q = exactly(elementary.TAIL)
     t, last = fmpq_poly([0, 1]), (end - c) / (end + c)
     s, k = (1 - t) / (2 * c), fmpq(int(mp.ldexp(1 / mp.sqrt(2 * mp.pi), 200)), 2**200)
     residual = 2 * c * s**3 * q.derivative() - s**2 * q - (1 + t) * q / 2 + k

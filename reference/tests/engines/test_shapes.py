@@ -113,24 +113,6 @@ def test_slices_settle_what_the_bound_cannot(monkeypatch, format):
     assert_same(fast(stdmm.matmul, request), sliced, request)
 
 
-@pytest.mark.parametrize("format", ["bfloat16", "binary32"])
-@pytest.mark.parametrize("a_format", ["bfloat16", "binary64", "mxfp4"])
-def test_few_rows_read_b_as_it_is_stored(a_format, format, monkeypatch):
-    finished, original = [], exact._with_few_rows
-    monkeypatch.setattr(
-        exact, "_with_few_rows", lambda *given: finished.append(original(*given)) or finished[-1]
-    )
-    for seed in range(30):
-        rng = seeded(a_format, format, seed)
-        m, n, batches = 1 + seed % 2, 2, ((2,), (2,)) if seed % 3 else ((), ())
-        request = cases.operands(rng, a_format, format, m, n, 32, batches)
-        request["b"] = np.ascontiguousarray(request["b"].mT).mT
-        if seed % 4 == 0:
-            cases.add_epilogue(rng, request, m, n)
-        assert_matches_reference(stdmm.matmul, request)
-    assert len(finished) == 30 and any(finished)
-
-
 @pytest.mark.parametrize("threads", [2, 3, 7])
 @pytest.mark.parametrize("room", [0, exact._ALL_ROOMS])
 def test_the_threads_tiles_cover_the_result(threads, room, monkeypatch):

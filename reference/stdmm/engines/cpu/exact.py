@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stdmm.arrays.codes import Array, Factor
-from stdmm.engines.cpu import few_rows
+from stdmm.engines.cpu import direct
 from stdmm.engines.cpu.certifying import certify
 from stdmm.engines.cpu.epilogue import Epilogue, Factors, Tile, prepare_epilogue
 from stdmm.engines.cpu.lanes import LANES
@@ -141,25 +141,6 @@ def _precision(factor: Factor) -> int:
     return factor.format.precision + (0 if factor.scaled is None else factor.scaled.scale.precision)
 
 
-def _with_few_rows(problem: Problem, epilogue: Epilogue, sides: list[Operand], wide: bool) -> bool:
-    """Write all codes, unless so many stay open that the general way is quicker."""
-    (m, n), length, matrices = problem.shape[-2:], problem.length, problem.matrices
-    shape = matrices, m, n
-    a = _decode(sides[0], (0, matrices), (0, m), length, np.empty(matrices * m * (length + 8)))
-    rows = a.rows()
-    sums, sizes = few_rows.multiply(rows, sides[1].elements, shape, problem.b.format.precision)
-    # Certifying reads only what follows each of b's rows, so the rows themselves need not exist.
-    factors = Factors(rows, Rows(address_of(sizes) - 8 * length, length, 2, 2 * n), int(wide))
-    pending, count = certify(epilogue, Tile(0, matrices, 0, m, 0, n), sums[None], factors)
-    if count > 2 + sums.size * length / 100_000:
-        return False
-    for matrix, column in np.argwhere(pending.any(1)).tolist() if count else ():
-        b = _decode(sides[1], (matrix, 1), (column, 1), length, np.empty(length + 8))
-        own = _Decoded(a.array[matrix : matrix + 1], length)
-        _multiply(epilogue, Tile(matrix, 1, 0, m, column, 1), own, b, wide)
-    return True
-
-
 def _by_tiles(problem: Problem, epilogue: Epilogue, sides: list[Operand], wide: bool) -> None:
     """Each thread takes tiles of its own. If that needs too much room, all share each tile."""
     (m, n), length, matrices = problem.shape[-2:], problem.length, problem.matrices
@@ -197,15 +178,10 @@ def _by_tiles(problem: Problem, epilogue: Epilogue, sides: list[Operand], wide: 
 
 def matmul(problem: Problem, codes: Array) -> None:
     """Write the codes of a product."""
+    if direct.matmul(problem, codes):
+        return
     batch = problem.shape[:-2]
     sides = [operand(problem.a, batch), operand(problem.b, batch)]
     epilogue = prepare_epilogue(problem, optional_source(problem.c, batch), codes)
     wide = _precision(problem.a) + _precision(problem.b) > 53
-    if (
-        few_rows.applies(problem.b, problem.shape[-2])
-        and problem.matrices * problem.length < _CACHED
-    ):
-        with np.errstate(all="ignore"):
-            if _with_few_rows(problem, epilogue, sides, wide):
-                return
     _by_tiles(problem, epilogue, sides, wide)

@@ -1,7 +1,7 @@
 """Elementwise functions: a certified formula, and the reference for what it leaves open."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,49 +10,60 @@ from stdmm.arrays.codes import Array, Encoded, code_dtype
 from stdmm.core.formats import Format
 from stdmm.engines import reference
 from stdmm.engines.cpu.compiler import kernel
-from stdmm.engines.cpu.launching import compiled, open_places, readable
-from stdmm.engines.cpu.routines import loop
+from stdmm.engines.cpu.launching import Call, Routine, flagging, open_places, readable
+from stdmm.engines.cpu.routines import is_any_set, loop, span_of
 from stdmm.engines.cpu.sources import address_of
-from stdmm.engines.cpu.streams import FLAGS, GROUP, LaneVectors, Stream, certified, write_flags
-from stdmm.engines.cpu.threads import run_all, shares, spans
-from stdmm.engines.formulas.functions import FORMULAS
+from stdmm.engines.cpu.streams import GROUP, LaneVectors, Stream, certified, write_flags
+from stdmm.engines.cpu.threads import run_all, shared_spans
+from stdmm.engines.formulas.functions import FORMULAS, ROUGH
+from stdmm.engines.formulas.vectors import Ends
 
 _NANOSECONDS = 1
+_PIECE = 1 << 14
 
 
 @cache
-def _routine(name: str, widths: tuple[int, ...], out: Format) -> Callable[..., None]:
-    def emit(builder: Any, count: Any, codes: Any, flags: Any, *addresses: Any) -> None:
+def _routine(name: str, widths: tuple[int, ...], out: Format) -> Routine:
+    def emit(call: Call, count: Any, flags: Any, codes: Any, *addresses: Any) -> None:
+        builder = call.builder
         inputs = [Stream(builder, at, count, n) for at, n in zip(addresses, widths, strict=True)]
 
-        def body(index: Any) -> None:
-            ends = FORMULAS[name](LaneVectors(builder), *(x.load(index) for x in inputs))
+        def by(formula: Callable[..., Ends], index: Any) -> Any:
+            ends = formula(LaneVectors(builder), *(x.load(index) for x in inputs))
             results, differing = certified(ends, out, signed_zero=True)
-            write_flags(builder, flags, index, differing)
             Stream(builder, codes, count, code_dtype(out).itemsize).store(index, results)
+            return differing
 
-        loop(builder, count, GROUP, body)
+        def group(index: Any) -> None:
+            differing = by(ROUGH.get(name, FORMULAS[name]), index)
+            with builder.if_then(is_any_set(builder, differing), likely=False):
+                differing = by(FORMULAS[name], index) if name in ROUGH else differing
+                write_flags(builder, flags, index, differing)
+                call.mark_if(differing)
 
-    return compiled(emit, 3 + len(widths))
+        def piece(number: Any) -> None:
+            start, size = span_of(builder, number, _PIECE, count)
+            loop(builder, size, GROUP, lambda index: group(builder.add(start, index)))
+
+        call.each_piece(piece)
+
+    return Routine(emit, 3 + len(widths))
 
 
-def _spans(count: int) -> list[tuple[int, int]]:
-    return spans(count, -(-count // shares(count * _NANOSECONDS)), GROUP)
+def plan(
+    name: str, widths: tuple[int, ...], out: Format, count: int
+) -> Callable[..., Array | None]:
+    """It takes the codes' address and the operands', and returns flags if a result is open."""
+    work = partial(_routine(name, widths, out), -(-count // _PIECE), count * _NANOSECONDS, 0)
+    return flagging((1, -(-count // GROUP)), GROUP, partial(work, count))
 
 
 def attempt(name: str, operands: Sequence[Encoded], out: Format) -> tuple[Array, Array]:
     """The codes in one line, and the places where binary64 could not settle them."""
-    inputs = [readable(x).reshape(-1) for x in operands]
-    count, routine = inputs[0].size, _routine(name, tuple(x.itemsize for x in inputs), out)
-    codes, flags = np.empty(count, code_dtype(out)), np.empty((1, -(-count // GROUP)), FLAGS)
-
-    def work(span: tuple[int, int]) -> None:
-        start, size = span
-        arrays = codes[start:], flags[0, start // GROUP :], *(x[start:] for x in inputs)
-        routine(size, *map(address_of, arrays))
-
-    run_all(work, _spans(count))
-    return codes, open_places(flags, count)[1]
+    inputs = [readable(x) for x in operands]
+    codes, widths = np.empty(inputs[0].size, code_dtype(out)), tuple(x.itemsize for x in inputs)
+    flags = plan(name, widths, out, codes.size)(*map(address_of, [codes, *inputs]))
+    return codes, open_places(flags, codes.size)[1]
 
 
 def _evaluate(name: str, operands: Sequence[Encoded], out: Format) -> Array:
@@ -84,6 +95,6 @@ def function(name: str, operands: Sequence[Encoded], out: Format) -> Array:
     results, inputs = table(name, x.format, out), np.ravel(x.codes).view()
     inputs.flags.writeable = False  # Numba would compile a second kernel for the other kind.
     codes = np.empty(inputs.size, results.dtype)
-    pieces = [slice(start, start + size) for start, size in _spans(codes.size)]
+    pieces = [slice(start, start + size) for start, size in shared_spans(codes.size, _NANOSECONDS)]
     run_all(lambda piece: _look_up(results, inputs[piece], codes[piece]), pieces)
     return codes.reshape(x.codes.shape)

@@ -178,6 +178,19 @@ def shuffled(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.VectorType(INT32, len(order))(list(order)))
 
 
+def transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    """The columns of a square of vectors, got by exchanging blocks of each size."""
+    count = len(rows)
+    for size in (1, 2, 4)[: count.bit_length() - 1]:
+        low = [i if not i & size else count + i - size for i in range(count)]
+        high = [i + size for i in low]
+        rows = [
+            shuffled(builder, rows[i & ~size], rows[i | size], high if i & size else low)
+            for i in range(count)
+        ]
+    return rows
+
+
 def across(combine: Callable[[Lanes, Lanes], Lanes], x: Lanes) -> Lanes:
     """All sixteen values combined, in every lane."""
     builder = x.builder

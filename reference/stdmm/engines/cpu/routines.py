@@ -18,6 +18,7 @@ from stdmm.engines.cpu.lanes import (
     joined,
     shuffled,
 )
+from stdmm.engines.cpu.memory import call_llvm
 
 Index = Any
 """A Python or LLVM integer."""
@@ -117,12 +118,37 @@ def loop(
     return results
 
 
+def lesser(builder: Any, a: Index, b: Index) -> Any:
+    """The smaller of two integers."""
+    return call_llvm(builder, "llvm.smin.i64", _index(a), _index(b))
+
+
+def span_of(builder: Any, number: Any, size: Index, count: Any) -> tuple[Any, Any]:
+    """The start and length of one of the pieces of `count` things. The last may be short."""
+    start = builder.mul(number, _index(size))
+    return start, lesser(builder, size, builder.sub(count, start))
+
+
+def while_true(builder: Any, body: Callable[[], Any]) -> None:
+    """Run the body, and again for as long as the condition that it returns holds."""
+    head, after = builder.append_basic_block(), builder.append_basic_block()
+    builder.branch(head)
+    builder.position_at_end(head)
+    builder.cbranch(body(), head, after)
+    builder.position_at_end(after)
+
+
+def is_any_set(builder: Any, bits: Any) -> Any:
+    """Whether an integer is other than zero."""
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
 def if_any(mask: Lanes, rare: Callable[[], Any], usual: Callable[[], Any]) -> Any:
     """Run `rare` if the mask holds in some lane, and otherwise `usual`. Both give lanes or None."""
     builder = mask.builder
     merged = reduce(builder.or_, mask.parts)
     bits = builder.bitcast(merged, ir.IntType(merged.type.count))
-    return branch(builder, builder.icmp_unsigned("!=", bits, bits.type(0)), rare, usual)
+    return branch(builder, is_any_set(builder, bits), rare, usual)
 
 
 def branch(builder: Any, condition: Any, rare: Callable[[], Any], usual: Callable[[], Any]) -> Any:

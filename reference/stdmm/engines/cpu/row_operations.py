@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from math import inf
 from typing import Any
 
 import numpy as np
-from numba.core import cgutils
 
 from stdmm.arrays.codes import Array, Encoded, code_dtype, to_float
 from stdmm.core.formats import Format
@@ -23,11 +22,10 @@ from stdmm.engines.cpu.lanes import (
     prefix_sums,
     where,
 )
-from stdmm.engines.cpu.launching import compiled, open_places, readable
-from stdmm.engines.cpu.routines import Buffer, branch, local_buffer, loop
-from stdmm.engines.cpu.sources import address_of, aligned_empty
+from stdmm.engines.cpu.launching import Call, Routine, flagging, open_places, readable
+from stdmm.engines.cpu.routines import Buffer, branch, local_buffer, loop, span_of
+from stdmm.engines.cpu.sources import address_of
 from stdmm.engines.cpu.streams import (
-    FLAGS,
     GROUP,
     PART,
     LaneVectors,
@@ -35,13 +33,15 @@ from stdmm.engines.cpu.streams import (
     certified,
     write_flags,
 )
-from stdmm.engines.cpu.threads import run_all, shared_spans
 from stdmm.engines.formulas.rows import FORMULAS
 from stdmm.engines.formulas.vectors import Ends
 from stdmm.engines.problem import Rows
 
 Term = Callable[[Lanes], Lanes]
+# With more, the sums of a row would not stay in registers.
+_GROUP = min(GROUP, 32)
 _NANOSECONDS = 1.5
+_PIECE = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -65,21 +65,21 @@ class _Row:
             terms, left = term(self.values.at(index).load()), builder.sub(self.count, index)
 
             def masked() -> Lanes:
-                starts = range(0, GROUP, PART.count)
+                starts = range(0, _GROUP, PART.count)
                 places = [PART([float(at + i) for i in range(PART.count)]) for at in starts]
                 inside = Lanes(builder, places) < on.lanes(builder.sitofp(left, PART.element))
                 return where(inside, terms, neutral)
 
-            is_short = builder.icmp_signed("<", left, INT64(GROUP))
+            is_short = builder.icmp_signed("<", left, INT64(_GROUP))
             return step(branch(builder, is_short, masked, lambda: terms), *state)
 
-        return loop(builder, self.count, GROUP, body, *[on.lanes(neutral)] * size)
+        return loop(builder, self.count, _GROUP, body, *[on.lanes(neutral)] * size)
 
     def map(self, term: Term) -> "_Row":
         def body(index: Any) -> None:
             self.spare.at(index).store(term(self.values.at(index).load()))
 
-        loop(self.on.builder, self.count, GROUP, body)
+        loop(self.on.builder, self.count, _GROUP, body)
         return replace(self, values=self.spare)
 
     def largest(self, term: Term) -> Lanes:
@@ -94,7 +94,7 @@ class _Row:
 
     def running(self, term: Lanes) -> Lanes:
         carry = self.carries.pop()
-        sums = prefix_sums(term) + carry.at(GROUP - 1).spread()
+        sums = prefix_sums(term) + carry.at(_GROUP - 1).spread()
         carry.store(sums)
         return sums
 
@@ -107,40 +107,38 @@ class _Row:
             inputs = [self.on.lanes(v) if x is None else x.at(index).load() for x, v in given]
             self.write(index, ends(*inputs))
 
-        loop(self.on.builder, self.count, GROUP, body)
+        loop(self.on.builder, self.count, _GROUP, body)
 
 
 @cache
-def _routine(name: str, width: int, out: Format) -> Callable[..., None]:
-    def emit(
-        builder: Any, rows: Any, count: Any, x: Any, codes: Any, flags: Any, *rest: Any
-    ) -> None:
-        values, spare, weight, weight_step, bias, bias_step, eps = rest
-        on, out_width = LaneVectors(builder), code_dtype(out).itemsize
+def _routine(name: str, width: int, out: Format) -> Routine:
+    def emit(call: Call, rows: Any, height: Any, count: Any, *rest: Any) -> None:
+        flags, codes, x, weight, weight_step, bias, bias_step, eps = rest
+        builder, room = call.builder, replace(call.room, lanes=_GROUP)
+        on, out_width = LaneVectors(builder, _GROUP), code_dtype(out).itemsize
         results = INT64(1) if name in REDUCTIONS else count
-        groups = builder.udiv(builder.add(results, INT64(GROUP - 1)), INT64(GROUP))
+        groups, whole = (
+            builder.udiv(builder.add(n, INT64(_GROUP - 1)), INT64(_GROUP)) for n in (results, count)
+        )
 
         def buffer(address: Any) -> Buffer:
-            pointer = builder.inttoptr(address, PART.element.as_pointer())
-            return Buffer(builder, pointer, PART, lanes=GROUP)
+            return replace(room, pointer=builder.inttoptr(address, room.pointer.type))
 
-        with cgutils.for_range(builder, rows) as each:
-
+        def one_row(number: Any) -> None:
             def start(address: Any, items: Any, size: int) -> Any:
-                return builder.add(
-                    address, builder.mul(each.index, builder.mul(items, INT64(size)))
-                )
+                return builder.add(address, builder.mul(number, builder.mul(items, INT64(size))))
 
             def write(index: Any, ends: Ends) -> None:
                 rounded, differing = certified(ends, out, signed_zero=False)
-                write_flags(builder, start(flags, groups, FLAGS.itemsize), index, differing)
+                write_flags(builder, start(flags, groups, _GROUP // 8), index, differing)
+                call.mark_if(differing)
                 target = start(codes, results, out_width)
-                Stream(builder, target, results, out_width).store(index, rounded)
+                Stream(builder, target, results, out_width, _GROUP).store(index, rounded)
 
-            source = Stream(builder, start(x, count, width), count, width)
-            loop(builder, count, GROUP, lambda at: buffer(values).at(at).store(source.load(at)))
+            source = Stream(builder, start(x, count, width), count, width, _GROUP)
+            loop(builder, count, _GROUP, lambda at: room.at(at).store(source.load(at)))
             carries = [
-                replace(local_buffer(builder, GROUP // LANES), part=PART, lanes=GROUP)
+                replace(local_buffer(builder, _GROUP // LANES), part=PART, lanes=_GROUP)
                 for _ in range(3)
             ]
             for carry in carries if name == "cumsum" else ():
@@ -149,8 +147,8 @@ def _routine(name: str, width: int, out: Format) -> Callable[..., None]:
                 on,
                 count,
                 on.lanes(builder.sitofp(count, PART.element)),
-                buffer(values),
-                buffer(spare),
+                room,
+                room.at(whole, _GROUP),
                 buffer(start(weight, weight_step, 8)) if name in NORMS else None,
                 buffer(start(bias, bias_step, 8)) if name == "layer_norm" else None,
                 write,
@@ -158,35 +156,46 @@ def _routine(name: str, width: int, out: Format) -> Callable[..., None]:
             )
             FORMULAS[name](on, row, on.lanes(builder.bitcast(eps, PART.element)))
 
-    return compiled(emit, 12)
+        def piece(number: Any) -> None:
+            first, size = span_of(builder, number, height, rows)
+            loop(builder, size, 1, lambda row: one_row(builder.add(first, row)))
+
+        call.each_piece(piece)
+
+    return Routine(emit, 11)
 
 
 def _widened(given: Encoded | None, default: float, length: int) -> tuple[Array, int]:
     """A weight or a bias in binary64, with room after it, and the step from row to row."""
     if given is None:
-        return np.full(length + GROUP, default), 0
+        return np.full(length + _GROUP, default), 0
     codes = given.codes if given.codes.strides[0] else given.codes[:1]
-    values = np.concatenate([Encoded(codes, given.format).binary64().ravel(), np.zeros(GROUP)])
+    values = np.concatenate([Encoded(codes, given.format).binary64().ravel(), np.zeros(_GROUP)])
     return values, length if len(codes) > 1 else 0
+
+
+def plan(
+    name: str, width: int, out: Format, count: int, length: int
+) -> Callable[..., Array | None]:
+    """It takes the address of the codes and the rows', and returns flags if a result is open.
+
+    A norm also takes its weight's address and step, its bias's, and the encoding of eps.
+    """
+    groups, height = -(-length // _GROUP), -(-_PIECE // length)
+    work = -(-count // height), count * length * _NANOSECONDS, 2 * groups * _GROUP
+    call = partial(_routine(name, width, out), *work, count, height, length)
+    return flagging((count, 1 if name in REDUCTIONS else groups), _GROUP, call)
 
 
 def attempt(request: Rows) -> tuple[Array, tuple[Array, Array]]:
     """The codes, and the rows and columns where binary64 could not settle them."""
-    x, (count, length) = readable(request.x), request.x.codes.shape
-    routine = _routine(request.name, x.itemsize, request.out)
-    codes = np.empty(request.shape, code_dtype(request.out))
-    flags = np.empty((count, -(-codes.shape[1] // GROUP)), FLAGS)
-    needed = length if request.name in NORMS else 0
+    x, codes = readable(request.x), np.empty(request.shape, code_dtype(request.out))
+    needed = x.shape[1] if request.name in NORMS else 0
     others = _widened(request.weight, 1.0, needed), _widened(request.bias, 0.0, needed)
-    room, eps = -(-length // GROUP) * GROUP, encoding(abs(to_float(request.eps)))
-
-    def work(span: tuple[int, int]) -> None:
-        start, scratch = span[0], aligned_empty(2 * room)
-        arrays = x[start:], codes[start:], flags[start:], scratch, scratch[room:]
-        stepped = [n for array, step in others for n in (address_of(array[start * step :]), step)]
-        routine(span[1], length, *map(address_of, arrays), *stepped, eps)
-
-    run_all(work, shared_spans(count, length * _NANOSECONDS))
+    norm = [n for array, step in others for n in (address_of(array), step)]
+    norm.append(encoding(abs(to_float(request.eps))))
+    run = plan(request.name, x.itemsize, request.out, *x.shape)
+    flags = run(address_of(codes), address_of(x), *norm)
     return codes, open_places(flags, codes.shape[1])
 
 

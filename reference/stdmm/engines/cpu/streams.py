@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, registry
 
@@ -33,7 +32,6 @@ _FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2]
 PART = ir.VectorType(ir.DoubleType(), 8) if "+avx512f" in _FEATURES else DOUBLE_PART
 GROUP = 16 if PART == DOUBLE_PART else 64
 """Values at a time. A formula is one long chain, so several vectors have to be under way."""
-FLAGS = np.dtype(f"u{GROUP // 8}")
 
 
 @dataclass(frozen=True)
@@ -41,10 +39,11 @@ class LaneVectors:
     """The formulas' `Vectors`."""
 
     builder: Any
+    group: int = GROUP
 
     def lanes(self, x: Any) -> Lanes:
         """A float or an LLVM scalar in every lane. Lanes stay as they are."""
-        return x if isinstance(x, Lanes) else spread(self.builder, x, PART, GROUP)
+        return x if isinstance(x, Lanes) else spread(self.builder, x, PART, self.group)
 
     def fma(self, a: Lanes, b: Operand, c: Operand) -> Lanes:
         return a.call("fmuladd", b, c)
@@ -127,7 +126,7 @@ def certified(ends: Ends, out: Format, signed_zero: bool) -> tuple[Lanes, Any]:
         _binary32_codes(x, signed_zero) if out == BINARY32 else _narrow_codes(x, out, signed_zero)
         for x in ends
     )
-    flags = ir.IntType(GROUP)
+    flags = ir.IntType(len(ends[0].parts) * PART.count)
     differing = low.each(lambda a, b: builder.icmp_unsigned("!=", a, b), high)
     if not out.has_infinity:  # Overflow on both sides gives the same NaN.
         differing |= ends[0] * ends[1] < 0.0
@@ -136,6 +135,14 @@ def certified(ends: Ends, out: Format, signed_zero: bool) -> tuple[Lanes, Any]:
     words = [builder.zext(builder.bitcast(mask, ir.IntType(size)), flags) for mask in masks]
     shifted = [builder.shl(word, flags(at * size)) for at, word in enumerate(words)]
     return low, reduce(builder.or_, shifted)
+
+
+def widened(builder: Any, codes: Any) -> Any:
+    """The values of a vector of bfloat16 or binary32 codes."""
+    words = _vector(INT32)
+    if codes.type != words:
+        codes = builder.shl(builder.zext(codes, words), _constant(words, 16))
+    return builder.fpext(builder.bitcast(codes, _vector(ir.FloatType())), PART)
 
 
 @dataclass(frozen=True)
@@ -147,12 +154,13 @@ class Stream:
     count: Any
     width: int
     """Bytes a code. Those that are read are bfloat16 or binary32."""
+    lanes: int = GROUP
 
     def _group(self, index: Any) -> tuple[Any, Any, Any, Any]:
         builder, code = self.builder, ir.IntType(8 * self.width)
         place = builder.gep(builder.inttoptr(self.address, code.as_pointer()), [index])
-        room, left = cgutils.alloca_once(builder, code, GROUP), builder.sub(self.count, index)
-        return place, room, left, builder.icmp_signed("<", left, INT64(GROUP))
+        room, left = cgutils.alloca_once(builder, code, self.lanes), builder.sub(self.count, index)
+        return place, room, left, builder.icmp_signed("<", left, INT64(self.lanes))
 
     def _copy(self, is_short: Any, left: Any, source: Any, target: Any) -> None:
         builder = self.builder
@@ -162,20 +170,16 @@ class Stream:
 
     def _slots(self, pointer: Any, size: int) -> list[Any]:
         builder, kind = self.builder, ir.VectorType(ir.IntType(8 * self.width), size).as_pointer()
-        starts = range(0, GROUP, size)
+        starts = range(0, self.lanes, size)
         return [builder.bitcast(builder.gep(pointer, [INT64(at)]), kind) for at in starts]
 
     def load(self, index: Any) -> Lanes:
         """A group of values. Those past the end are arbitrary."""
-        builder, words = self.builder, _vector(INT32)
+        builder = self.builder
         place, room, left, is_short = self._group(index)
         self._copy(is_short, left, place, room)
         slots = self._slots(builder.select(is_short, room, place), PART.count)
-        parts = [builder.load(slot, align=1) for slot in slots]
-        if self.width == 2:
-            parts = [builder.shl(builder.zext(x, words), _constant(words, 16)) for x in parts]
-        singles = [builder.bitcast(x, _vector(ir.FloatType())) for x in parts]
-        return Lanes(builder, [builder.fpext(x, PART) for x in singles])
+        return Lanes(builder, [widened(builder, builder.load(slot, align=1)) for slot in slots])
 
     def store(self, index: Any, codes: Lanes) -> None:
         """A group of codes, or as many as are left."""
@@ -190,4 +194,4 @@ class Stream:
 def write_flags(builder: Any, address: Any, index: Any, flags: Any) -> None:
     """Store the flags of the group that starts at this index."""
     first = builder.inttoptr(address, flags.type.as_pointer())
-    builder.store(flags, builder.gep(first, [builder.udiv(index, INT64(GROUP))]))
+    builder.store(flags, builder.gep(first, [builder.udiv(index, INT64(flags.type.width))]))

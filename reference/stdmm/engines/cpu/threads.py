@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import cache, cached_property
 from typing import Any, TypeVar
@@ -51,6 +51,20 @@ def shared_spans(count: int, nanoseconds_each: float) -> list[tuple[int, int]]:
     return spans(count, -(-count // shares(count * nanoseconds_each)))
 
 
+def enlist(count: int, work: Callable[..., None], *arguments: Any) -> list[Future[None]]:
+    """Ask so many other threads to make this call."""
+    return [_pool().submit(work, *arguments) for _ in range(count)] if count > 0 else []
+
+
+def join(helpers: list[Future[None]]) -> None:
+    """Wait for those that have started.
+
+    Kernels hold raw addresses, so even an interrupt must not free the arrays under them.
+    """
+    for future in wait([future for future in helpers if not future.cancel()]).done:
+        future.result()
+
+
 def run_all(work: Callable[[Piece], object], pieces: Sequence[Piece]) -> None:
     """Do the work on every piece. This thread takes part, so it never waits for one to wake."""
     if THREADS == 1 or len(pieces) == 1 or getattr(_sharing, "is_on", False):
@@ -68,15 +82,11 @@ def run_all(work: Callable[[Piece], object], pieces: Sequence[Piece]) -> None:
             _sharing.is_on = False
             waiting.clear()
 
-    futures = [_pool().submit(take_pieces) for _ in range(min(THREADS, len(pieces)) - 1)]
+    helpers = enlist(min(THREADS, len(pieces)) - 1, take_pieces)
     try:
         take_pieces()
     finally:
-        # Kernels hold raw addresses, so even an interrupt must not free the arrays under them.
-        started = [future for future in futures if not future.cancel()]
-        wait(started)
-    for future in started:
-        future.result()
+        join(helpers)
 
 
 def _next(waiting: deque[Piece]) -> Piece | None:

@@ -6,7 +6,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from stdmm.engines.cpu.lanes import DOUBLE_PART, INT32, INT64, LANES, Lanes, shuffled
+from stdmm.engines.cpu.lanes import DOUBLE_PART, INT32, INT64, LANES, Lanes, transposed
 from stdmm.engines.cpu.memory import DOUBLES, primitive
 from stdmm.engines.cpu.routines import Buffer, loop
 
@@ -39,15 +39,6 @@ def _line(width: int, builder: Any, address: Any, count: Any, out: Any) -> None:
     loop(builder, count, LANES, body)
 
 
-def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
-    low, high = (
-        [shuffled(builder, rows[i], rows[i + 1], order) for i in (0, 2)]
-        for order in ((0, 4, 2, 6), (1, 5, 3, 7))
-    )
-    halves = ((0, 1, 4, 5), (2, 3, 6, 7))
-    return [shuffled(builder, x, y, order) for order in halves for x, y in (low, high)]
-
-
 def _columns(
     width: int, builder: Any, address: Any, row_step: Any, count: Any, out: Any, stride: Any
 ) -> None:
@@ -57,7 +48,7 @@ def _columns(
     def body(k: Any) -> None:
         for first in range(0, LANES, 4):
             rows = [_four(width, builder, start, k) for start in starts[first : first + 4]]
-            for offset, column in enumerate(_transposed(builder, rows)):
+            for offset, column in enumerate(transposed(builder, rows)):
                 slot = Buffer(builder, out).at(k, stride).at(offset, stride).at(first).pointer
                 builder.store(column, builder.bitcast(slot, DOUBLE_PART.as_pointer()), align=8)
 

@@ -54,6 +54,22 @@ TAIL = (
     *(-2.279524646909626e-08, -1.7906870983681634e-08),
 )
 
+# Fitted for the least relative error: 2^r for |r| <= 1/2, and R(a) up to TAIL_END as a quotient. A
+# test shows, in exact arithmetic, that they are within 2^-40 and 2^-39 of far closer ones.
+ROUGH_POWER = (
+    *(0.999999999999761, 0.6931471805464778, 0.24022650698895032, 0.05550410939492712),
+    *(0.009618128540488727, 0.0013333451913984118, 0.00015403852907619752),
+    *(1.5309777585199296e-05, 1.317569916389274e-06),
+)
+ROUGH_TAIL_ABOVE = (
+    *(1125.1768413513219, 1287.8903065940742, 724.1549246746883, 245.0741800440274),
+    *(52.115588995228656, 6.617944553528462, 0.39894233131310813),
+)
+ROUGH_TAIL_BELOW = (
+    *(2250.3536827000084, 4371.3030732894185, 3810.928234226884, 1943.685161132803),
+    *(630.9074350593453, 131.63401814753797, 16.588737418111695, 1.0),
+)
+
 
 def _polynomial(on: Vectors, coefficients: Sequence[float], x: Vector) -> Vector:
     value = coefficients[-1]
@@ -121,6 +137,19 @@ def scaled_tail(on: Vectors, a: Vector) -> Vector:
     """
     s = 1.0 / (a + TAIL_SHIFT)
     return s * _polynomial(on, TAIL, on.fma(s, -2 * TAIL_SHIFT, 1.0))
+
+
+def rough_tail(on: Vectors, a: Vector) -> Vector:
+    """P(Z > a) for 0 <= a <= 15, within 1.6 · 2^-39.
+
+    The two fits give 1.5 · 2^-39 and 50u. The square is exact, the exponent is within 330u
+    absolutely, and the other roundings give less than 50u.
+    """
+    square = a * a
+    biased = on.fma(square, -LOG2_E / 2, BIAS)
+    r = on.fma(square, -LOG2_E / 2, BIAS - biased)
+    above = _polynomial(on, ROUGH_TAIL_ABOVE, a) * on.power_of_two(biased)
+    return above / _polynomial(on, ROUGH_TAIL_BELOW, a) * _polynomial(on, ROUGH_POWER, r)
 
 
 def small_erf(on: Vectors, x: Vector) -> Vector:

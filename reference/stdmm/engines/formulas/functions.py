@@ -19,6 +19,7 @@ from stdmm.engines.formulas.elementary import (
     expm1,
     log,
     nearest,
+    rough_tail,
     scaled_tail,
     sine,
     small_erf,
@@ -67,6 +68,12 @@ def _gelu(on: Vectors, x: Vector) -> Ends:
     size = on.at_least(abs(on.at_most(x, 6.25)), _HAIR)
     tail = exp(on, size * size * -0.5) * scaled_tail(on, size)
     return around(x * on.where(x < 0.0, tail, 1.0 - tail), UNITS)
+
+
+def _rough_gelu(on: Vectors, x: Vector) -> Ends:
+    """What is taken from a positive x is at most the result."""
+    size = on.at_most(abs(x), TAIL_END)
+    return around(on.fma(-size, rough_tail(on, size), on.at_least(x, 0.0)), 2.0**-38 / U)
 
 
 def _erf(on: Vectors, x: Vector) -> Ends:
@@ -141,3 +148,5 @@ FORMULAS: dict[str, Callable[..., Ends]] = {
     "gelu": _gelu,
     "gelu_tanh": _gelu_tanh,
 }
+ROUGH: dict[str, Callable[..., Ends]] = {"gelu": _rough_gelu}
+"""Cheaper formulas with wider ends. An engine may try one first, and the other where that fails."""

@@ -38,18 +38,23 @@ _ACROSS_RANKS = ("c10d", "_c10d_functional", "_c10d_functional_autograd")
 
 
 _METHODS = "__getitem__ contiguous expand float neg reshape split to transpose unsqueeze view"
-_CALLS = {torch.cat, *(getattr(torch.Tensor, name) for name in _METHODS.split())}
 _SUMS_AND_PRODUCTS = {torch.Tensor.add, torch.Tensor.sub, torch.Tensor.mul}
+CALLS = {torch.cat, *_SUMS_AND_PRODUCTS, *(getattr(torch.Tensor, x) for x in _METHODS.split())}
+"""The commonest calls."""
+ATTRIBUTES = {getattr(torch.Tensor, x).__get__ for x in ("shape", "dtype", "ndim", "requires_grad")}
+"""The commonest of those that compute nothing."""
 
 
 def is_fixed_call(func: Any, args: Any, kwargs: Any) -> bool:
-    """Whether this is one of the commonest calls, which need no closer look."""
-    if func in _SUMS_AND_PRODUCTS and len(args) == 2 and not kwargs:
-        dtype = args[0].dtype
-        if isinstance(args[1], torch.Tensor):
-            return args[1].dtype == dtype and dtype.is_floating_point
-        return dtype == torch.float32 and type(args[1]) in (int, float)
-    return func in _CALLS
+    """Whether one of `CALLS` needs no closer look."""
+    if func not in _SUMS_AND_PRODUCTS:
+        return True
+    if len(args) != 2 or kwargs:
+        return False
+    dtype = args[0].dtype
+    if isinstance(args[1], torch.Tensor):
+        return args[1].dtype == dtype and dtype.is_floating_point
+    return dtype == torch.float32 and type(args[1]) in (int, float)
 
 
 @cache

@@ -17,13 +17,12 @@ def _reduce(
     dtype = dtype or x.dtype
     if not (dtype.is_floating_point or dtype.is_complex):
         return NotImplemented
-    x, axes = x.to(dtype), axes_of(x, dim)
-    shape, count = x.shape, prod(x.shape[axis] for axis in axes)
+    x, axes, shape = x if x.dtype == dtype else x.to(dtype), axes_of(x, dim), x.shape
     result = stated(
         partial(on.rows, name, x, axes, dtype),
         [x],
         None,
-        lambda g: (g / count if name == "mean" else g).expand(shape),
+        lambda g: (g / prod(shape[axis] for axis in axes) if name == "mean" else g).expand(shape),
     )
     return result if keepdim else result.squeeze(axes)
 

@@ -19,7 +19,7 @@ from stdmm.core.rows import REDUCTIONS
 from stdmm.engines import dispatch
 from stdmm.engines.problem import LONGEST_ROW, Rows
 from stdmm.ops.rows import read_eps
-from stdmm.torch import reals
+from stdmm.torch import host, reals
 from stdmm.torch.gradients import Multiply, needs_gradient
 from stdmm.torch.lowering import NoRouteError
 from stdmm.torch.tensors import FORMATS, encoded, from_codes, unrouted
@@ -63,6 +63,8 @@ def check_dtype(dtype: torch.dtype) -> None:
 
 def axes_of(x: Tensor, dim: Any) -> list[int]:
     """Ascending axes, from PyTorch's ways of naming some or all."""
+    if type(dim) is int and -(count := x.ndim) <= dim < count:
+        return [dim % count]
     given = dim if isinstance(dim, Sequence) else () if dim is None else [dim]
     named = list(map(index, given or range(x.ndim)))
     if not all(-max(x.ndim, 1) <= axis < max(x.ndim, 1) for axis in named):
@@ -115,11 +117,17 @@ class Standard:
     engine: str
     stays_on: Callable[[torch.device], bool]
 
+    @property
+    def _is_warm(self) -> bool:
+        return dispatch.is_warm(self.engine)
+
     def function(self, name: str, dtype: torch.dtype, *operands: Tensor) -> Tensor:
         """Clause 15."""
         with unrouted():
             for one in (dtype, *(x.dtype for x in operands)):
                 check_dtype(one)
+            if self._is_warm and (quick := host.function(name, dtype, *operands)) is not None:
+                return quick
             device = next((x for x in operands if x.ndim), operands[0]).device
             if len(operands) > 1:
                 operands = torch.broadcast_tensors(*(x.detach().to(device) for x in operands))
@@ -144,6 +152,9 @@ class Standard:
         with unrouted():
             for one in (dtype, *(y.dtype for y in (x, weight, bias) if y is not None)):
                 check_dtype(one)
+            is_last = len(axes) == 1 and axes[0] == x.ndim - 1
+            if is_last and self._is_warm and (quick := host.last_axis(name, dtype, x)) is not None:
+                return quick
             order = [axis for axis in range(x.ndim) if axis not in axes] + list(axes)
             shape, split = [x.shape[axis] for axis in order], x.ndim - len(axes)
             size = prod(shape[:split]), prod(shape[split:])
