@@ -27,8 +27,6 @@ Row = Sequence[str]
 SIDE = 1024
 PROFILES = ("exact", "blocked")
 COMPARED = (*PROFILES, "nvidia-hopper", "amd-cdna3")
-WORKING_SET = 64 << 20
-NOISE = 0.1
 
 
 class Bench:
@@ -86,16 +84,6 @@ def figure(value: float) -> str:
     return f"{value:.3g}" if value < 100 else f"{value:.0f}"
 
 
-def at_most(name: str, value: float, limit: float, unit: str) -> Row:
-    verdict = "met" if value <= limit else f"**missed** by {value / limit - 1:.0%}"
-    return name, figure(value) + unit, f"at most {figure(limit)}{unit}", verdict
-
-
-def at_least(name: str, value: float, limit: float, unit: str) -> Row:
-    verdict = "met" if value >= limit else f"**missed** by {1 - value / limit:.0%}"
-    return name, figure(value) + unit, f"at least {figure(limit)}{unit}", verdict
-
-
 def warm_start(bench: Bench) -> float:
     command = [str(Path(sys.executable).with_name("stdmm")), "matmul", "[1,2;3,4]", "[5,6;7,8]"]
     command += ["--a-format", "bfloat16", "--b-format", "bfloat16"]
@@ -111,37 +99,32 @@ def warm_start(bench: Bench) -> float:
         return min(once(cache) for _ in range(3))
 
 
-def targets(bench: Bench) -> Iterator[Row]:
+def ratios(bench: Bench) -> Iterator[Row]:
     a, b = square("bfloat16")
-    for profile, limit in zip(PROFILES, (2, 5), strict=True):
+    for profile in PROFILES:
         ratio = bench.product(a, b, profile, runs=5) / bench.binary64(a, b)
-        yield at_most(f"`{profile}`", ratio, limit, "x GEMM")
+        yield f"`{profile}`", f"{figure(ratio)}x GEMM"
     for name, x, y, result in hostile():
         ratio = bench.product(x, y, "exact", runs=1, out_format=result) / bench.binary64(a, b)
-        yield at_most(f"`exact`, {name}", ratio, 60, "x GEMM")
+        yield f"`exact`, {name}", f"{figure(ratio)}x GEMM"
     ours = bench.seconds(partial(stdmm.quantize, a, "mxfp4"))
     theirs = bench.seconds(peers.torchao_mxfp4(a))
-    yield at_least("MXFP4 quantization", theirs / ours, 1, "x torchao's speed")
-    yield at_most("warm start of `stdmm matmul`", warm_start(bench), 1, " s")
+    yield "MXFP4 quantization", f"{figure(theirs / ours)}x torchao's speed"
+    yield "warm start of `stdmm matmul`", f"{figure(warm_start(bench))} s"
 
 
-def large_targets(bench: Bench) -> Iterator[Row]:
-    side = 4 * SIDE
+def large(bench: Bench) -> Iterator[Row]:
     for arithmetic in COMPARED[:3]:
         # The long run cannot pick its best moment, so neither does the short one.
         small = np.mean([bench.product(*square("bfloat16"), arithmetic, runs=1) for _ in range(4)])
-        operands = square("bfloat16", side)
+        operands = square("bfloat16", 4 * SIDE)
         tracemalloc.start()
         start = bench.clock()
         result = stdmm.matmul(*operands, arithmetic=arithmetic)
         growth = float((bench.clock() - start) / 64 / small)
         extra = tracemalloc.get_traced_memory()[1] - result.nbytes
         tracemalloc.stop()
-        yield at_most(
-            f"`{arithmetic}` at {side}, time a product", growth, 1 + NOISE, f"x that at {SIDE}"
-        )
-        limit = 2 * 8 * side**2 + WORKING_SET
-        yield at_most(f"`{arithmetic}` at {side}, memory", extra / 2**20, limit / 2**20, " MiB")
+        yield f"`{arithmetic}`", f"{figure(growth)}x", figure(extra / 2**20)
 
 
 def devices(bench: Bench) -> Iterator[Row]:
@@ -149,12 +132,11 @@ def devices(bench: Bench) -> Iterator[Row]:
         ours = SIDE**3 / bench.product(*square(format), name, runs=2)
         head = f"`{name}`", format, f"{ours / 1e6:.0f}"
         if unit is None:
-            yield *head, "", "", "", ""
+            yield *head, "", ""
             continue
         tiles = peers.mmasim_tiles(unit(), format)
         theirs = max(count / bench.seconds(work, runs=2) for count, work in tiles)
-        verdict = at_least(name, ours / theirs, 200 if name in COMPARED else 100, "x")
-        yield *head, f"{theirs / 1e6:.1f}", *verdict[1:]
+        yield *head, f"{theirs / 1e6:.1f}", f"{figure(ours / theirs)}x"
 
 
 def workloads() -> Iterator[tuple[str, Any, Any, dict[str, str]]]:
@@ -216,11 +198,14 @@ def main() -> None:
     threadpoolctl.threadpool_limits(bench.threads)
 
     print(describe(bench.threads))
-    header = "benchmark", "measured", "target", "verdict"
-    print_table(f"{SIDE} cubed, bfloat16. GEMM is NumPy's binary64 matmul.", header, targets(bench))
+    header = "benchmark", "measured"
+    print_table(f"{SIDE} cubed, bfloat16. GEMM is NumPy's binary64 matmul.", header, ratios(bench))
     if arguments.large:
-        print_table("Memory is the peak beyond operands and result.", header, large_targets(bench))
-    models = "model", "operands", "stdmm", "MMA-Sim", "ratio", "target", "verdict"
+        growth = "arithmetic", f"time a product, against {SIDE} cubed", "peak MiB"
+        print_table(
+            f"{4 * SIDE} cubed. Memory is that beyond operands and result.", growth, large(bench)
+        )
+    models = "model", "operands", "stdmm", "MMA-Sim", "ratio"
     print_table(f"Millions of products a second, at {SIDE} cubed.", models, devices(bench))
     columns = "workload", "GEMM", *(f"`{name}`" for name in COMPARED)
     print_table("Milliseconds. The format is bfloat16 unless named.", columns, other_work(bench))

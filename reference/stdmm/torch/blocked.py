@@ -8,6 +8,7 @@ from torch.nn.functional import pad
 
 from stdmm.core.formats import BINARY32, BINARY64, E8M0, TF32, WIDE
 from stdmm.torch.bits import decode, floor_log2, leading_bit, least_exponent, sign
+from stdmm.torch.chains import chain
 from stdmm.torch.estimates import two_sum
 from stdmm.torch.lines import Lines
 from stdmm.torch.numbers import Exact
@@ -120,7 +121,10 @@ def segments(a: Lines, b: Lines, c: Tensor, split: int | None, plan: Plan) -> Te
     if needs_long_numbers(a, b):
         addends = _long_addends(a, b, length, plan)
     else:
-        addends = _run_sums(_runs(a.values(), length), _runs(b.values(), length), plan)
+        left, right = a.values(), b.values()
+        if length == 1 and not split and (last := chain(left, right, c)) is not None:
+            return last[..., None]
+        addends = _run_sums(_runs(left, length), _runs(right, length), plan)
     accumulator, finished = c, []
     for block, addend in enumerate(addends):
         if split and block and block * length % split == 0:

@@ -114,17 +114,19 @@ def test_against_the_oracle(name, monkeypatch):
             check("reference")
             check("auto")
             with monkeypatch.context() as patch:
-                patch.setattr(row_operations, "open_places", every_place)
+                patch.setattr(row_operations, "attempt", every_place)
                 check("auto")
 
 
-def every_place(flags, length):
-    return np.divmod(np.arange(len(flags) * length), length)
+def every_place(request):
+    codes = np.zeros(request.shape, f"u{request.out.bits // 8}")
+    return codes, np.nonzero(codes == 0)
 
 
 @pytest.mark.parametrize("name", ROWS)
 def test_long_rows_on_several_threads(name, monkeypatch):
-    monkeypatch.setattr(row_operations, "shared_spans", lambda count, _: [(0, 1), (1, count - 1)])
+    monkeypatch.setattr(row_operations, "_PIECE", 1)
+    monkeypatch.setattr(row_operations, "_NANOSECONDS", 10**6)
     random = np.random.default_rng(4)
     x, weight, bias = np.float32(random.normal(size=(3, 2, 1501)) * 4)
     with always_fast():

@@ -14,7 +14,7 @@ import stdmm
 torch = pytest.importorskip("torch")
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from stdmm.torch import int8, matmul
+from stdmm.torch import chains, int8, matmul
 from stdmm.torch.plans import PLANS, Plan, forced
 from stdmm.torch.product import compute
 from stdmm.torch.tensors import from_array, to_array
@@ -221,6 +221,22 @@ def test_a_tile_takes_few_operations(profile, limit):
     a, b = normal(8, 4096, spread=0), normal(4096, 9, spread=0)
     plan = replace(PLANS["gpu"], results=72)
     assert counted(plan, a, b, arithmetic=profile)[1].seen.total() < limit
+
+
+@pytest.mark.parametrize("least", [1, 2.0**-120])
+def test_a_binary32_chain_rounds_each_step_once(least):
+    a, b = (
+        torch.from_numpy(np.random.default_rng(n).standard_normal((6, 99), "f4")) for n in (0, 1)
+    )
+    # The second product is 2^-24 + 2^-60, and binary64 rounds its sum with 1 to a tie.
+    a[0], a[1, 0] = 0, least
+    a[0, :2], b[0, :2] = torch.tensor([[1, 2**-24 + 2**-36], [1, 1 - 2**-12 + 2**-24]])
+    got = stdmm.torch.matmul(a, b.T, arithmetic="blocked")
+    assert got[0, 0] == 1 + 2**-23
+    assert_same(got, reference(a, b.T, arithmetic="blocked"))
+    assert (chains.chain(a[None].double(), b[None].double(), got.double()[None] * 0) is None) == (
+        least < 1
+    )
 
 
 def test_hostile_data_keeps_to_the_plans_memory():

@@ -131,7 +131,11 @@ def flagging(
     def run(*integers: int) -> Array | None:
         flags = room()
         is_settled = call(ctypes.addressof(flags), *integers)
-        return None if is_settled else np.frombuffer(flags, f"u{group // 8}").reshape(shape)
+        return (
+            None
+            if is_settled
+            else np.frombuffer(memoryview(flags), f"u{group // 8}").reshape(shape)
+        )
 
     return run
 
