@@ -46,7 +46,7 @@ latex_documents = [
 ]
 latex_additional_files = ["_latex/stdmm.sty"]
 latex_domain_indices = False
-latex_table_style = ["booktabs"]
+latex_table_style = ["booktabs", "colorrows"]
 latex_elements = {
     "papersize": "a4paper",
     "releasename": "Draft proposal, version",
@@ -56,6 +56,7 @@ latex_elements = {
     "makeindex": "",
     "printindex": "",
     "preamble": r"\usepackage{stdmm}",
-    "sphinxsetup": "iconpackage=none",
+    "sphinxsetup": "iconpackage=none, TableRowColorHeader={gray}{0.88}, "
+    "TableRowColorOdd={gray}{1}, TableRowColorEven={gray}{0.95}",
     "tableofcontents": "",
 }

@@ -9,6 +9,7 @@ from spec._ext.column_widths import fit
 from spec._regions import diagram
 
 MOST_ROWS, MOST_TEXT = 11, 700
+_UNCOUNT = r"\addtocounter{table}{-1}"
 
 
 def _latex(text: str) -> nodes.raw:
@@ -28,12 +29,14 @@ def _front_matter(contents: nodes.section) -> None:
 def prepare(app: Sphinx, doctree: nodes.document, page: str) -> None:
     if app.builder.format != "latex":
         return
-    for table in doctree.findall(nodes.table):
+    for table in list(doctree.findall(nodes.table)):
         fit(table)
         # A tall table that could not be split would leave a gap on the page before it.
         tall = len(list(table.findall(nodes.row))) > MOST_ROWS or len(table.astext()) > MOST_TEXT
         if tall and not isinstance(table.parent, nodes.admonition):
             table["classes"].append("longtable")
+            if not isinstance(table[0], nodes.title):  # LaTeX would count it all the same.
+                table.parent.insert(table.parent.index(table) + 1, _latex(_UNCOUNT))
     for image in list(doctree.findall(nodes.image)):
         if (path := PurePosixPath(image["uri"])).is_relative_to("spec/images"):
             image.replace_self(_latex(diagram.tikz(diagram.DRAWINGS[path.stem]())))
