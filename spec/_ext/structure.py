@@ -71,9 +71,9 @@ class Structure(SphinxTransform):
         first = _parts(quote[0])[0]
         if isinstance(first, nodes.target) and first["ids"][0].startswith("req-"):
             heading, *body = quote.children
-            evidence = nodes.inline("", "", heading.next_node(addnodes.pending_xref))
-            evidence["classes"].append("evidence")
-            title = nodes.title("", "", *heading.next_node(nodes.strong).children, evidence)
+            _, name, *link = _parts(heading)
+            evidence = nodes.inline("", "", *link, classes=["evidence"])
+            title = nodes.title("", "", *name.children, evidence)
             quote.replace_self([first, nodes.admonition("", title, *body, classes=["requirement"])])
         elif first.astext() == "Note (informative).":
             quote.replace_self(nodes.container("", *quote.children, classes=["informative"]))

@@ -11,6 +11,7 @@ from stdmm.devices import Instruction, Model, catalogue
 from stdmm.devices.schema import INSTRUCTION_KEYS, MODEL_KEYS
 from stdmm_conformance.files.markdown import table
 from stdmm_conformance.hardware.summary import against_requirements, operands_of, parameters_of
+from stdmm_conformance.suite.requirements import REQUIREMENTS
 
 _HEADINGS = {
     "BLK-LENGTH": "Block",
@@ -78,15 +79,33 @@ def _kind(instruction: Instruction) -> str:
     return "16-bit" if first.endswith("16") else "8-bit"
 
 
-def _requirement_rows() -> Iterator[list[str]]:
-    standard = ["8, 16, 32", str(WINDOW_BITS), "rne", "kept", "finite", "7fc00000", "$+0$"]
-    yield ["`blocked`", *standard]
+def _compared() -> Iterator[tuple[Model, Instruction]]:
+    """The instructions to which the requirements on a block apply."""
     for model in catalogue().values():
         for instruction in model.instructions:
             if instruction.span > 1 and instruction.accumulator == "binary32":
-                cells = against_requirements(instruction).values()
-                texts = [typeset(x.text) if x.meets else f"**{typeset(x.text)}**" for x in cells]
-                yield [f"{model.name}, {_kind(instruction)}", *texts]
+                yield model, instruction
+
+
+def _requirement_rows() -> Iterator[list[str]]:
+    yield ["`blocked`", "8, 16, 32", str(WINDOW_BITS), "rne", "kept", "finite", "7fc00000", "$+0$"]
+    for model, instruction in _compared():
+        cells = against_requirements(instruction).values()
+        texts = [typeset(x.text) if x.meets else f"**{typeset(x.text)}**" for x in cells]
+        yield [f"{model.name}, {_kind(instruction)}", *texts]
+
+
+def _departures() -> str:
+    """For each requirement, how many instructions meet it."""
+    cells = [against_requirements(instruction) for _, instruction in _compared()]
+    met = {key: sum(row[key].meets for row in cells) for key in _HEADINGS}
+    rows = [
+        [requirement_link(key), REQUIREMENTS[key].title, f"{count} of {len(cells)}"]
+        for key, count in met.items()
+    ]
+    everything = sum(all(cell.meets for cell in row.values()) for row in cells)
+    rows.append(["all of these", "", f"{everything} of {len(cells)}"])
+    return table(["Requirement", "Subject", "Instructions that meet it"], rows)
 
 
 def _requirements() -> str:
@@ -94,7 +113,11 @@ def _requirements() -> str:
         f"*{heading}* is {requirement_link(key)}" for key, heading in _HEADINGS.items()
     )
     body = table(["Model, operands", *_HEADINGS.values()], _requirement_rows())
-    return f"Bold marks a departure from the standard. {legend}.\n\n{body}"
+    return (
+        "*Block* is the number of products before a rounding; 2×16 is one instruction of two such "
+        "blocks. *Window* is the number of bits that a product keeps below the largest exponent. "
+        f"Bold marks a departure from the standard. {legend}.\n\n{body}"
+    )
 
 
 TABLES: dict[str, Callable[[], str]] = {
@@ -103,4 +126,5 @@ TABLES: dict[str, Callable[[], str]] = {
     "index": _index,
     "entries": _entries,
     "requirements": _requirements,
+    "departures": _departures,
 }

@@ -37,16 +37,19 @@ def evidence_tables() -> str:
     """For each clause, its requirements with their code, vector files and theorems."""
     clauses: dict[int, list[list[str]]] = {}
     for name, evidence in coverage().items():
+        parts = {
+            "Code": code_links(name),
+            "Vectors": _vector_links(name, evidence.vectors),
+            "Theorems": ", ".join(map(theorem_link, evidence.theorems)) or "none",
+        }
         row = [
             anchor(f"evidence-{name.lower()}") + requirement_link(name),
-            code_links(name),
-            _vector_links(name, evidence.vectors),
-            ", ".join(map(theorem_link, evidence.theorems)) or "none",
+            " ".join(f"**{kind}:** {links}." for kind, links in parts.items()),
         ]
         clauses.setdefault(REQUIREMENTS[name].clause, []).append(row)
     return "\n".join(
         f"{anchor(f'evidence-{clause}')}\n\n**Clause {clause}**\n\n"
-        + table(["Requirement", "Code", "Vector files (cases)", "Theorems"], rows)
+        + table(["Requirement", "Evidence"], rows)
         for clause, rows in clauses.items()
     )
 
