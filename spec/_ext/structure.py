@@ -47,11 +47,13 @@ class Structure(SphinxTransform):
             items = listed.findall(lambda x: isinstance(x, nodes.list_item | nodes.row))
             links = (item.next_node(addnodes.pending_xref) for item in items)
             pages = [link["reftarget"] for link in links if link]
+            heading = marker.parent[0].astext()
             tree = addnodes.toctree(
                 parent=self.env.docname,
                 entries=[(None, page) for page in pages],
                 includefiles=pages,
-                caption=marker.parent[0].astext(),
+                caption=heading,
+                rawcaption=heading,
                 maxdepth=1,
                 glob=False,
                 hidden=True,
