@@ -1,6 +1,5 @@
-"""Every tracked Markdown file reads properly on a git host, and repeats no stale figure."""
+"""Every Markdown file reads properly on a git host, and repeats no stale figure."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -27,8 +26,8 @@ It is 2.5x.
 
 
 def test_no_tracked_page_has_a_fault():
-    listed = subprocess.check_output(["git", "ls-files", "*.md"], cwd=ROOT, text=True)
-    pages = [ROOT / name for name in listed.splitlines()]
+    parts = "spec", "docs", "reference", "conformance", "proofs"
+    pages = [*ROOT.glob("*.md"), *(page for x in parts for page in ROOT.glob(f"{x}/**/*.md"))]
     assert ROOT / "spec/07-blocked.md" in pages
     found = [f"{page.relative_to(ROOT)}: {fault}" for page in pages for fault in faults(page)]
     assert not found, "\n".join(found)

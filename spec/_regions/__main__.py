@@ -11,7 +11,7 @@ from spec._regions.registry import GENERATORS
 from stdmm import InputError
 from stdmm_conformance.files.markdown import with_region
 
-START = re.compile(r"^<!-- generated: (\S+)(.*) -->$", re.MULTILINE)
+START = re.compile(r"^ *<!-- *generated: *(\S+)(.*?) *-->", re.MULTILINE)
 
 
 def regenerated(page: Path, text: str) -> str:
@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> int:
         if faults := list(requirements.faults(requirements.stated())):
             raise InputError("\n".join(faults))
         wanted = {page: regenerated(page, page.read_text(encoding="utf-8")) for page in pages}
-    except InputError as error:
+    except (InputError, OSError) as error:
         print(error, file=sys.stderr)
         return 2
     wanted |= {} if options.pages else diagram.files()

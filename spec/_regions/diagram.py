@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spec._regions.links import ROOT, link
+from spec._regions.typesetting import typeset
 from stdmm.core.blocked import WINDOW_BITS
 
 WIDTH, BOX_HEIGHT, LINE_HEIGHT = 640, 44, 16
@@ -129,4 +130,4 @@ def files() -> dict[Path, str]:
 
 def figure(profile: str) -> str:
     image = link(f"The steps of the {profile} profile", _file(profile))
-    return f"!{image}\n\n**{DRAWINGS[profile]().caption}**\n"
+    return f"!{image}\n\n**{typeset(DRAWINGS[profile]().caption)}**\n"

@@ -3,9 +3,11 @@
 import importlib
 import inspect
 import io
+import os
 import re
 from contextlib import redirect_stdout
 from typing import Any
+from unittest.mock import patch
 
 from stdmm_conformance import cli
 
@@ -15,7 +17,8 @@ def _entry(heading: str, text: str) -> str:
 
 
 def _help(name: str) -> str:
-    with redirect_stdout(io.StringIO()) as printed:
+    # The text must not depend on the terminal in which it is made.
+    with patch.dict(os.environ, COLUMNS="80"), redirect_stdout(io.StringIO()) as printed:
         cli.main([name, "--help"])
     return printed.getvalue().strip()
 

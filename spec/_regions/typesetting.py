@@ -11,7 +11,7 @@ _PARTS = re.compile(
     r"|(?P<base>\d+)\^(?P<power>-?\d+)"
     rf"|(?P<greek>{'|'.join(_GREEK)})"
     # The letter a is a variable only where it cannot be the article.
-    r"|(?P<plain>[B-HJ-Zb-z](?: = \d+)?|a(?= (?:and|or) b\b)|A(?='s)|[+-]0))(?![\w-])"
+    r"|(?P<plain>[B-HJ-Zb-z](?: = \d+)?|a(?= (?:and|or) b\b)|A(?='s)|[+-]0))(?![\w-]|\.\w)"
 )
 
 

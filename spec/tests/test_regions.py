@@ -10,6 +10,7 @@ from spec._regions.__main__ import main
 from spec._regions.links import ROOT, relative_to
 from spec._regions.registry import contents
 from spec._regions.requirements import faults, stated
+from spec._regions.typesetting import typeset
 from stdmm import STANDARD_VERSION, InputError
 from stdmm_conformance.suite.requirements import REQUIREMENTS
 
@@ -90,3 +91,23 @@ def test_the_annexes_are_lettered_in_turn():
 def test_the_text_gives_the_references_version(page):
     text = (ROOT / "spec" / page).read_text(encoding="utf-8")
     assert re.search(r"version (\d+\.\d+)", text, re.IGNORECASE)[1] == STANDARD_VERSION
+
+
+def test_the_commands_help_is_the_same_in_every_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    assert main(["--check", str(ROOT / "docs/reference/commands.md")]) == 0
+
+
+def test_plain_text_is_typeset_and_words_are_left_alone():
+    text = "A binary32 c = 1 in a or b is 2^-34 of a K; A's `x` and $y$, alpha, e.g. 8-bit +0."
+    assert typeset(text) == (
+        "A `binary32` $c = 1$ in $a$ or $b$ is $2^{-34}$ of a $K$; $A$'s `x` and $y$, "
+        r"$\alpha$, e.g. 8-bit $+0$."
+    )
+
+
+def test_the_standard_has_no_ascii_mathematics():
+    for page in ROOT.glob("spec/*.md"):
+        text = page.read_text(encoding="utf-8")
+        prose = re.sub(r"(?s)```.*?```|`.*?`|\$\$.*?\$\$|\$.*?\$|<[!a/].*?>|\]\(.*?\)", "", text)
+        assert not re.findall(r"\S*(?:\^|sqrt\(|[<>!]=|\dx\b|\de-\d)\S*", prose), page.name
