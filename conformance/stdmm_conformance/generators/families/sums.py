@@ -5,8 +5,10 @@ from itertools import product
 
 from stdmm.core.operation import PROFILES
 from stdmm.core.rounding import MODES
+from stdmm_conformance.generators.dots import requirements_for
 from stdmm_conformance.generators.hard import sums
 from stdmm_conformance.generators.hard.parts import Setting, answered, cases_of, with_attributes
+from stdmm_conformance.generators.pairs import IN_CLASSES
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
 
@@ -20,6 +22,23 @@ _LIBRARY = [
     *(Setting.of(name) for name in ("bfloat16", "e5m2")),
 ]
 _FURTHER = [Setting.of(name, "exact") for name in ("tf32", "mxfp8-e5m2")]
+
+
+def _swamped() -> Iterator[Case]:
+    """Nearest rounding into a narrow result shows the products, and so does a directed one."""
+    fault = "Products far below the addend are not sticky."
+    names = [pair.name for pair in IN_CLASSES] + ["tf32", "binary64"]
+    # In `blocked`, c rightly absorbs them.
+    ways = [("c", "exact"), ("bias", "exact"), ("bias", "blocked")]
+    for name, (addend, profile), out in product(names, ways, ("bfloat16", "binary16", None)):
+        setting = Setting.of(name, profile, out)
+        if addend == "c" or out == "bfloat16":
+            id = f"swamped/{addend}/{setting.name}"
+            stream = Stream(id)
+            mode = "rne" if out else stream.choice(MODES[2:])
+            question = with_attributes(sums.swamped(stream, setting, addend), rounding=mode)
+            tested = requirements_for("OP-EPILOGUE RND-MODE", setting.pair, profile)
+            yield answered(id, tested, fault, question)
 
 
 def cases() -> Iterator[Case]:
@@ -38,3 +57,4 @@ def cases() -> Iterator[Case]:
         id = f"layers/split-{variant}/{name}/blocked"
         question = layers.make(Stream(id), Setting.of(name), variant)
         yield answered(id, "BLK-SPLIT", fault, with_attributes(question, split=32))
+    yield from _swamped()

@@ -31,10 +31,18 @@ from stdmm_conformance.suite.recipes import ramp, repeated
 SINCE = "1.1"
 
 _QUANTIZERS = [scaled_format_named(x) for x in ("mxfp4", "mxfp8-e4m3", "mxfp8-e5m2", "nvfp4")]
+_SOURCES = (BINARY32, BFLOAT16)
 _TENSOR_SCALES = {"one": 1.0, "third": float(np.float32(1 / 3)), "subnormal": 40_003 * 2.0**-149}
 _SHAPES = [(1, 16_500), (1100, 17), (67, 130), (64, 128)]
 _FURTHER_RESULTS = ("bfloat16", "binary16", "e4m3fnuz", "e2m1")
-_FURTHER_QUANTIZERS = ((BINARY16, "nvfp4"), (BFLOAT16, "mxfp6-e2m3"), (BINARY32, "mxint8"))
+_FURTHER_KINDS = {
+    (BINARY16, "nvfp4"): ("lanes", "element-ties"),
+    (BINARY16, "mxfp6-e2m3"): ("element-ties",),
+    (BFLOAT16, "mxfp6-e2m3"): ("lanes", "ranges"),
+    (BFLOAT16, "mxfp6-e3m2"): ("lanes", "ranges", "element-ties"),
+    (BFLOAT16, "mxint8"): ("element-ties",),
+    (BINARY32, "mxint8"): ("lanes", "ranges"),
+}
 _DESTINATIONS = (*(x.name for x in _QUANTIZERS), "mxfp6-e3m2", "mxfp6-e2m3", "mxint8")
 _WIDTHS = (1, 2, 3, 4, 8, 13, 16, 20, 23, 24, 31, 32, 33, 52, 63, 64)
 
@@ -81,14 +89,16 @@ def _further() -> Iterator[Case]:
             id = f"scale-edges/{rule}/{source.name}/{name}"
             x = Tensor(make(Stream(id), source, scaled_format_named(name), 11 / 7), source)
             yield answered(id, tested, fault, quantize(x, name, rule))
-    for source, name in _FURTHER_QUANTIZERS:
-        for kind in ("lanes", "element-ties" if source == BINARY16 else "ranges"):
-            (make, tested, fault), id = (
-                thresholds.QUANTIZATION[kind],
-                f"{kind}/{source.name}/{name}",
-            )
-            x = Tensor(make(Stream(id), source, scaled_format_named(name), 11 / 7), source)
-            yield answered(id, tested, fault, quantize(x, name))
+    for source, name in product((BINARY64, BINARY32, BFLOAT16, BINARY16), _DESTINATIONS):
+        scaled = scaled_format_named(name)
+        if scaled not in _QUANTIZERS or source not in _SOURCES:
+            for kind in ("spans", *_FURTHER_KINDS.get((source, name), ())):
+                (make, tested, fault), id = (
+                    thresholds.QUANTIZATION[kind],
+                    f"{kind}/{source.name}/{name}",
+                )
+                x = Tensor(make(Stream(id), source, scaled, 11 / 7), source)
+                yield answered(id, tested, fault, quantize(x, name))
 
 
 def _large(stream: Stream, source: Format, shape: tuple[int, int]) -> Array:
@@ -167,7 +177,7 @@ def cases() -> Iterator[Case]:
     """The classes `convert-8` and `quantize-F`, and the other rules and modes on the same data."""
     yield from _conversions()
     yield from _further()
-    for scaled, source in product(_QUANTIZERS, (BINARY32, BFLOAT16)):
+    for scaled, source in product(_QUANTIZERS, _SOURCES):
         yield from _quantizations(scaled, source)
     fault = "The fraction that meets R is rounded, or comes from a quotient that was cut short."
     for width in _WIDTHS:

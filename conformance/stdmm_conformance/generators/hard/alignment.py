@@ -105,6 +105,27 @@ def _addend_sticky(stream: Stream, setting: Setting, variant: int) -> Question:
     return with_addend(setting, question, power(lead * c, t - _BITS))
 
 
+def _addend_ties(stream: Stream, setting: Setting, variant: int) -> Question:
+    """S leads, at each place. The lowest bit of c is half a last place, and more lie above."""
+    top = _top(stream, setting.pair)
+    t, above = _places(setting.pair, top), np.arange(1, _BITS, 2)[None, :]
+    lead, shape = signs(stream, t.shape), (t.size, above.size)
+    question = _anchored(stream, setting, top, [Term(1.5 * lead, t), Term(0 * above, top)])
+    c = power(1, above - stream.matrix(shape, 0, 1)) + signs(stream, shape)
+    c[:, :4] = 1, -1, 3, -3
+    return with_addend(setting, question, power(c * signs(stream, t.shape), t - _BITS))
+
+
+def _heaps(stream: Stream, setting: Setting, variant: int) -> Question:
+    """Half the lanes or more have one large product. c is zero, or at each gap from their sum."""
+    length = setting.pair.length
+    gaps = np.arange(-_BITS - 4, _BITS + 8, 64 // length)[None, :]
+    used = np.array(stream.shuffled(range(length))) <= np.arange(length // 2, length)[:, None]
+    question = setting.of_values(3.5 * used, signs(stream, (gaps.size, 1)) * np.full(length, 3.5))
+    c = power(signs(stream, gaps.shape), gaps + 8) * (stream.matrix(gaps.shape, 0, 3) > 0)
+    return with_addend(setting, question, c)
+
+
 def _depths(stream: Stream, setting: Setting, variant: int) -> Question:
     """c cancels S, but for one of its own bits."""
     top = _top(stream, setting.pair)
@@ -235,6 +256,12 @@ KINDS = (
     ),
     Construction(
         "addend-sticky", _addend_sticky, lambda _: 2, _ROUNDING, "A low bit of c is not sticky."
+    ),
+    Construction(
+        "addend-ties", _addend_ties, lambda _: 1, _ROUNDING, "A bit of c is sticky too soon."
+    ),
+    Construction(
+        "heaps", _heaps, lambda _: 1, _ROUNDING, "A large S outgrows the adder at one gap."
     ),
     Construction("depths", _depths, lambda _: 1, _ROUNDING, "Normalising fails at one depth."),
     Construction("far-addend", _far_addend, lambda _: 2, _ROUNDING, "A small c breaks no tie."),

@@ -6,6 +6,7 @@ from stdmm.core.formats import Format, format_named
 from stdmm.core.scaling import scaled_format_named
 from stdmm_conformance.generators.hard import (
     alignment,
+    exponents,
     factors,
     functions,
     integers,
@@ -43,7 +44,7 @@ def _size(stream: Stream) -> Size:
 def _constructions(kind: Kind, pair: Pair) -> list[Construction]:
     found = [*lanes.KINDS, *sums.KINDS, sums.RIPPLES, sums.RESTARTS, *sequences.KINDS]
     if pair.length >= 16 and "c" in kind.formats:
-        found += alignment.KINDS
+        found += [*alignment.KINDS, *exponents.KINDS]
     if {"alpha", "beta"} & kind.formats.keys() and all(x.has_infinity for x in pair.formats):
         found += factors.KINDS
     return found

@@ -91,6 +91,22 @@ def _ties(stream: Stream, setting: Setting, variant: int) -> Question:
     return _with_bias(setting, question, *sticky) if in_bias else question
 
 
+def swamped(stream: Stream, setting: Setting, addend: str) -> Question:
+    """The addend, c or the bias, is a tie or a value of the result, at heights up to its greatest.
+
+    The products add nothing, or are the least or the largest of either sign.
+    """
+    pair, result = setting.pair, setting.result
+    top = min(top_exponent(result), top_exponent(pair.accumulator))
+    levels = top - np.arange(9) * (top - max(pair.lowest + result.precision, result.emin)) // 8
+    halves = np.resize([1, 3, 0], (3 * len(levels), 1)) * (result != pair.accumulator)
+    values = power(1.5 + power(halves, -result.precision), levels.repeat(3)[:, None])
+    sums = Term(np.array([[0, 1, -1, 1, -1]]), np.repeat([[pair.lowest, pair.top]], [3, 2], axis=1))
+    question = spelled(setting, [sums, Term(0 * values, 0)], range(4), 2)
+    values = np.repeat(values * signs(stream, values.shape), 5, axis=1)
+    return with_inputs(question, **{addend: tensor(values, pair.accumulator)})
+
+
 def _layers(stream: Stream, setting: Setting, variant: int) -> Question:
     """Three to six magnitudes far apart, which cancel late and leave the least of them."""
     pair, count, rows = setting.pair, 2 + variant % 4, 16

@@ -156,10 +156,21 @@ def _ranges(stream: Stream, source: Format, scaled: ScaledFormat, unit: float) -
     return fitted(np.vstack(rows), source)
 
 
+def _spans(stream: Stream, source: Format, scaled: ScaledFormat, unit: float) -> Array:
+    """Short blocks with their greatest at any height, and the rest anywhere down to the least."""
+    least, top = source.least_exponent, top_exponent(source)
+    heights = np.arange(11) * (min(top, 127) - max(least, -127)) // 11
+    tops = np.append(top, min(top, 127) - heights)[:, None]
+    lower = dense(stream, source, (len(tops), 2), tops, top - least)
+    ends = [dense(stream, source, tops.shape, x, 0) for x in (tops, least + 1)]
+    return fitted(np.hstack([lower, *ends]), source)
+
+
 QUANTIZATION = {
     "element-ties": (_element_ties, "QNT-ELEMENT", "A quotient is rounded twice, or inexactly."),
     "scale-edges": (_scale_edges, "QNT-CLAMP", "The scale changes at the wrong magnitude."),
     "lanes": (_lanes, "QNT-SPECIAL", "One lane is left out of a block's greatest magnitude."),
     "ranges": (_ranges, "QNT-CLAMP QNT-ELEMENT", "A quotient overflows, or loses its sign."),
+    "spans": (_spans, "QNT-ELEMENT", "The exponent of a tiny quotient wraps round."),
 }
 """For each kind: what makes its codes, the requirements, and the fault."""
