@@ -1,7 +1,7 @@
 """The functions of clause 15. The family `tables` has every 16-bit operand of those with one."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from math import inf
 from pathlib import Path
 
@@ -24,11 +24,10 @@ from stdmm_conformance.suite.recipes import expand, ramp, seeded
 SINCE = "1.1"
 
 HARDEST = Path(__file__).parents[1] / "hardest.json"
-MOST_HARDEST = 64
-"""How many of each function's hardest operands become vectors."""
 CLASS_FORMATS = (BINARY32, BFLOAT16, BINARY16)
-SOURCES = "tf32 e4m3 e5m2 e2m1 e4m3fnuz e3m2 binary16 e5m2fnuz e2m3 bfloat16 binary32"
-RESULTS = "e4m3 e5m2 e4m3fnuz e5m2fnuz binary16"
+_SOURCES = "tf32 e4m3 e5m2 e2m1 e4m3fnuz e3m2 binary16 e5m2fnuz e2m3 bfloat16 binary32"
+SOURCES = [format_named(name) for name in _SOURCES.split()]
+RESULTS = [format_named(name) for name in ("e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "binary16")]
 
 _INEXACT = "Too little precision."
 _SPECIAL = "A wrong special case, or sign of zero."
@@ -61,6 +60,9 @@ def _of_one_binary32(name: str) -> Iterator[Row]:
     ramps = {
         "sweep": (8192, 0x1234, 0x8_0001),
         "powers-of-two": (512, 0, 1 << 23),
+        "all-ones": (512, 0x7F_FFFF, 1 << 23),
+        "round": (1280, 0x3E80_0000, 1 << 16),
+        "round-negative": (1280, 0xBE80_0000, 1 << 16),
         "around-one": (256, 0x3F80_0000 - 64, 0x8000_0001),
         "least": (128, 1, 0x8000_0002),
     }
@@ -77,15 +79,17 @@ def _of_one_binary32(name: str) -> Iterator[Row]:
     if name in ("sin", "cos"):
         x = hard.near_right_angles(BINARY32)
         yield "right-angles", "FN-VALUE", "Too few bits of pi.", question_of(name, BINARY32, x)
-    hardest = json.loads(HARDEST.read_text(encoding="utf-8"))["functions"].get(name, {})
-    if words := hardest.get("hardest"):
-        x = codes([int(word, 16) for word in words[:MOST_HARDEST]], BINARY32)
-        yield "hardest", "FN-VALUE", "A first rounding hides a tie.", question_of(name, BINARY32, x)
+    words = json.loads(HARDEST.read_text(encoding="utf-8"))["functions"][name]["hardest"]
+    x = codes([int(word, 16) for word in words], BINARY32)
+    yield "hardest", "FN-VALUE", "A first rounding hides a tie.", question_of(name, BINARY32, x)
 
 
 def _of_several(name: str, format: Format, stream: Stream) -> Iterator[Row]:
     ties = listed(name, format, list(hard.TIES[name](stream, format)))
     yield "ties", "FN-VALUE FN-ZERO", "A tie is broken wrongly.", ties
+    yield "patterns", "FN-VALUE FN-ZERO", "A carry or a step is lost.", hard.patterns(name, format)
+    if name in ("add", "subtract", "fma"):
+        yield "gaps", "FN-VALUE", "A term is aligned wrongly.", hard.gaps(name, format)
     formats, least, top = [format] * FUNCTIONS[name], format.least_exponent, top_exponent(format)
     x = [seeded(format, (64, 64), stream.word(), 0, format.largest_rank) for _ in formats]
     yield "range", "FN-VALUE FN-ZERO", "An early overflow.", question_of(name, format, *x)
@@ -134,18 +138,30 @@ def _mixed(number: int, name: str) -> Iterator[Question]:
         x[0] = ramp(BINARY32, (4, 64), first, step | 0x8000_0000 * (result == BINARY16))
         yield question_of(name, result, *x)
     yield question_of(name, BINARY32, *_random(stream, name, [BFLOAT16] * count, 256, -5, 4))
-    sources, results = ([format_named(x) for x in names.split()] for names in (SOURCES, RESULTS))
-    x = [_every_kind(stream, sources[(number + 3 * n) % len(sources)]) for n in range(count)]
-    yield question_of(name, results[number % len(results)], *x)
+    x = [_every_kind(stream, SOURCES[(number + 3 * n) % len(SOURCES)]) for n in range(count)]
+    yield question_of(name, RESULTS[number % len(RESULTS)], *x)
+
+
+def by_class(
+    names: Sequence[str],
+    in_class: Callable[[str, Format], Iterator[Row]],
+    smoke: Container[str],
+    mixed: Callable[[int, str], Iterator[Question]],
+    mixed_tests: str,
+) -> Iterator[Case]:
+    """For each operation, the cases of its three classes and then those of other formats."""
+    for number, name in enumerate(names):
+        for format in CLASS_FORMATS:
+            for label, tested, fault, question in in_class(name, format):
+                id = f"{name}/{label}/{format.name}"
+                yield answered(id, tested, fault, question, label in smoke)
+        for question in mixed(number, name):
+            id = f"{name}/mixed/{'+'.join(question.operands)}/{question.destination}"
+            yield answered(id, mixed_tests, "An intermediate format.", question)
 
 
 def cases() -> Iterator[Case]:
-    """For each function, its three classes and then other formats."""
-    for number, name in enumerate(NAMES):
-        for format in CLASS_FORMATS:
-            for label, tested, fault, question in _in_class(name, format):
-                is_smoke = label in ("specials", "ties", "hardest")
-                yield answered(f"{name}/{label}/{format.name}", tested, fault, question, is_smoke)
-        for question in _mixed(number, name):
-            id = f"{name}/mixed/{'+'.join(question.operands)}/{question.destination}"
-            yield answered(id, "FN-FORMATS FN-VALUE", "An intermediate format.", question)
+    """Every function."""
+    return by_class(
+        NAMES, _in_class, ("specials", "ties", "hardest"), _mixed, "FN-FORMATS FN-VALUE"
+    )

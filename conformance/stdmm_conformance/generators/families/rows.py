@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from itertools import chain, permutations, product
 from math import inf, nan
 
+import numpy as np
+
 from stdmm.arrays.codes import to_float
 from stdmm.core.encoding import largest
-from stdmm.core.formats import BFLOAT16, BINARY16, BINARY32, BINARY64, Format, format_named
+from stdmm.core.formats import BFLOAT16, BINARY16, BINARY32, BINARY64, E4M3, Format
 from stdmm.core.rows import NORMS, SOFTMAXES
 from stdmm_conformance.generators.build import Row, codes, values
-from stdmm_conformance.generators.families.functions import CLASS_FORMATS, RESULTS, SOURCES
+from stdmm_conformance.generators.families.functions import RESULTS, SOURCES, by_class
 from stdmm_conformance.generators.hard.functions import rounded
 from stdmm_conformance.generators.hard.parts import answered
 from stdmm_conformance.generators.hard.row_kinds import KINDS, Inputs, row_question
@@ -24,7 +26,7 @@ from stdmm_conformance.suite.recipes import patterned
 
 SINCE = "1.1"
 
-_SHAPES = ((3, 7), (16, 64), (9, 1), (131, 3), (5, 257), (1, 4099), (2, 0))
+_SHAPES = ((3, 7), (16, 64), (9, 1), (131, 3), (5, 257), (1, 4099), (2, 0), (2, 1024))
 _LONG = 1 << 16
 _INEXACT = "Too little precision."
 
@@ -70,6 +72,23 @@ def _long(name: str, format: Format) -> Tensor | None:
     return patterned(format, (1, _LONG), usual, dict(zip(others, rest, strict=True)))
 
 
+def _each_place(name: str, format: Format) -> Inputs:
+    """An entry that is not finite, and one that outweighs the rest, in each place of a row."""
+    length = 35
+    x = np.tile(np.resize([0.5, -1.25, 3, 0.375, -2, 1, 0.75], length), (2 * length, 1))
+    np.fill_diagonal(x, [inf, nan, -inf])
+    np.fill_diagonal(x[length:], 2.0 ** (top_exponent(format) - 1))
+    return {"x": x} | ({"eps": 1e-5} if name in NORMS else {})
+
+
+def _far_apart(format: Format) -> Inputs:
+    """Entries that act on each other from the two ends of a row of many tiles."""
+    big = 2.0 ** (top_exponent(format) - 1)
+    x = np.tile(np.resize([1, 1 + 2.0 ** (1 - format.precision), 1, 1, 1, 1, 1], 1100), (4, 1))
+    x[:, [5, -3]] = [[big, -big], [inf, -inf], [1, nan], [1, 100]]
+    return {"x": x}
+
+
 def _in_class(name: str, format: Format) -> Iterator[Row]:
     stream, own = Stream(f"rows/{name}/{format.name}"), REQUIREMENT[name]
     for turn, shape in enumerate(_SHAPES):
@@ -83,27 +102,26 @@ def _in_class(name: str, format: Format) -> Iterator[Row]:
         yield "specials-with-eps", f"{own} ROW-EPS", "A NaN or an infinity is left out.", specials
         factors = row_question(name, format, _special_factors(name))
         yield "factors", f"{own} ROW-ZERO", "A weight or a bias spoils its neighbours.", factors
+    places = row_question(name, format, _each_place(name, format))
+    yield "places", f"{own} ROW-VALUE", "A lane, or the tail, is left out.", places
+    far_apart = row_question(name, format, _far_apart(format))
+    yield "far-apart", f"{own} ROW-VALUE", "Too little passes from tile to tile.", far_apart
     if name in SOFTMAXES:
         yield "finite-masks", own, "The greatest entry is found roughly.", _masked(name, format)
     for kind in (x for x in KINDS if name in x.operations):
         question = row_question(name, format, kind.build(stream, format))
         yield kind.name, f"{own} {kind.requirement}", kind.fault, question
     if (x := _long(name, format)) is not None:
-        yield (
-            "long",
-            f"{own} ROW-VALUE",
-            "Small terms are lost.",
-            row_question(name, format, {"x": x}),
-        )
+        question = row_question(name, format, {"x": x})
+        yield "long", f"{own} ROW-VALUE", "Small terms are lost.", question
 
 
 def _mixed(number: int, name: str) -> Iterator[Question]:
     """Narrowing, widening, and each of the other formats in turn."""
     stream = Stream(f"rows/{name}/mixed")
-    sources, results = ([format_named(x) for x in names.split()] for names in (SOURCES, RESULTS))
     pairs = [(BINARY32, BFLOAT16), (BINARY32, BINARY16), (BFLOAT16, BINARY32)]
-    for source, result in [*pairs, (sources[number], results[number % len(results)])]:
-        inputs = _random(stream, name, sources[(number + 3) % len(sources)], (4, 19), 0)
+    for source, result in [*pairs, (SOURCES[number], RESULTS[number % len(RESULTS)])]:
+        inputs = _random(stream, name, SOURCES[(number + 3) % len(SOURCES)], (4, 19), 0)
         inputs["x"] = between(stream, source, (4, 19), -4, 3)
         yield row_question(name, source, inputs, result)
 
@@ -114,10 +132,9 @@ def _further() -> Iterator[Row]:
     for label, eps in (("zero", -0.0), ("binary64", 2.0**-200)):
         question = row_question("rms_norm", BFLOAT16, tie | {"eps": values(eps, BINARY64)})
         yield f"rms_norm/eps/{label}", "ROW-EPS ROW-FORMATS", "eps is rounded.", question
-    e4m3 = format_named("e4m3")
-    question = row_question("log_softmax", BFLOAT16, {"x": [[0, -inf], [0, -512]]}, e4m3)
+    question = row_question("log_softmax", BFLOAT16, {"x": [[0, -inf], [0, -512]]}, E4M3)
     yield "log_softmax/no-infinity", "ROW-SOFTMAX ROW-FORMATS", "It saturates.", question
-    question = row_question("softmax", BFLOAT16, {"x": [[0] * 1024, [0] * 1023 + [-1]]}, e4m3)
+    question = row_question("softmax", BFLOAT16, {"x": [[0] * 1024, [0] * 1023 + [-1]]}, E4M3)
     yield "softmax/exact-tie", "ROW-SOFTMAX ROW-FORMATS", "A tie is broken wrongly.", question
 
 
@@ -131,23 +148,17 @@ def _masked(name: str, format: Format) -> Question:
 def _beyond_range() -> Iterator[Row]:
     """Results that overflow and underflow with each sign, in each format of 8 bits."""
     sizes = [2.0**20, -(2.0**20), 2.0**-30, -(2.0**-30)]
-    for name, result in product(NAMES, RESULTS.split()[:4]):
+    for name, result in product(NAMES, RESULTS[:4]):
         inputs: Inputs = {"x": [[x, x] for x in sizes] + [[0, x] for x in (*sizes, 30)]}
         if name in NORMS:
             inputs = {"x": [[1, -1, 1, -1], [-1, 1, -1, 1]], "weight": sizes}
-        question = row_question(name, BFLOAT16, inputs, format_named(result))
+        question = row_question(name, BFLOAT16, inputs, result)
         tested = f"{REQUIREMENT[name]} ROW-FORMATS ROW-ZERO"
-        yield f"{name}/beyond-range/{result}", tested, "A NaN is taken for a -0.", question
+        yield f"{name}/beyond-range/{result.name}", tested, "A NaN is taken for a -0.", question
 
 
 def cases() -> Iterator[Case]:
-    """For each operation, its three classes and then other formats."""
-    for number, name in enumerate(NAMES):
-        for format in CLASS_FORMATS:
-            for label, tested, fault, question in _in_class(name, format):
-                is_smoke = label in ("3x7", "specials", "ties")
-                yield answered(f"{name}/{label}/{format.name}", tested, fault, question, is_smoke)
-        for question in _mixed(number, name):
-            id = f"{name}/mixed/{question.operands[0]}/{question.destination}"
-            yield answered(id, "ROW-FORMATS ROW-VALUE", "An intermediate format.", question)
+    """Every row operation."""
+    smoke = ("3x7", "specials", "ties")
+    yield from by_class(NAMES, _in_class, smoke, _mixed, "ROW-FORMATS ROW-VALUE")
     yield from (answered(*row) for row in chain(_further(), _beyond_range()))

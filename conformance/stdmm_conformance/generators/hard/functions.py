@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import pairwise, product
-from math import ldexp
+from math import isqrt, ldexp
 from typing import Any
 
 import numpy as np
@@ -124,6 +124,46 @@ TIES: dict[str, Callable[[Stream, Format], Iterator[Operands]]] = {
 }
 
 
+def _patterns(format: Format, *exponents: tuple[int, int]) -> list[float]:
+    """Significands at which carries, tables and iterations go wrong, at each sign and exponent."""
+    one, half = 1 << format.precision - 1, 1 << format.precision // 2
+    fractions = [0, 1, 3, half - 1, half, one // 3, one // 2 - 1, one // 2, one // 2 + 1]
+    fractions += [isqrt(2 * one * one) - one, one - half, one - 2, one - 1]
+    return [sign * ldexp(1 + x / one, exponent) for sign, exponent in exponents for x in fractions]
+
+
+def _crossed(name: str, format: Format, rows: Sequence[Any], columns: Sequence[float]) -> Question:
+    """Each of the rows, which give the first operands, with each last operand."""
+    leading = np.reshape(rows, (len(rows), -1, 1)).swapaxes(0, 1)
+    operands = np.broadcast_arrays(*leading, np.array(columns))
+    return question_of(name, format, *(rounded(x, format) for x in operands))
+
+
+def patterns(name: str, format: Format) -> Question:
+    """Every two patterns, in the middle of the range and at both of its ends."""
+    low, top = format.emin, top_exponent(format)
+    x = _patterns(format, (1, low - 2), (1, low), (1, 0), (1, top))
+    y = _patterns(format, (1, low - 1), (-1, low), (-1, -1), (1, 0), (1, top))
+    if name == "pow":
+        x = _patterns(format, (1, low - 2), (-1, -1), (1, 0))
+        wholes = [2**n + step for n in range(3, 8) for step in (-1, 0, 1)]
+        y = [sign * size for size in (0.25, 0.5, 1, 1.5, 2, 3, 4, 5, *wholes) for sign in (1, -1)]
+    if name == "fma":
+        factors = _patterns(format, (1, 0), (1, -1)) * 2
+        return _crossed(name, format, list(zip(x, reversed(factors), strict=True)), y)
+    return _crossed(name, format, x, y)
+
+
+def gaps(name: str, format: Format) -> Question:
+    """For a sum: a last term of each sign, at every distance at which it meets the other."""
+    p, x = format.precision, _patterns(format, (1, format.precision // 2))
+    places = range(-2 * p - 3 if name == "fma" else -p - 3, p + 4)
+    sizes = [ldexp(2 - 2.0 ** (1 - p) if n % 3 else 1, n + p // 2) for n in places]
+    last = [sign * size for size in sizes if size <= to_float(largest(format)) for sign in (1, -1)]
+    rows = list(zip(x, _patterns(format, (1, 0)), strict=True)) if name == "fma" else x
+    return _crossed(name, format, rows, last)
+
+
 @cache
 def thresholds(name: str, format: Format) -> list[int]:
     """The operands around each place where the result turns zero, subnormal, infinite, ±1 or x."""
@@ -155,8 +195,12 @@ def near_right_angles(format: Format) -> Tensor:
 
 HARDEST_POWERS = {
     "binary32": "3d26fe14:bfdfe215 3e3249a3:c10ad6a9 3f2ff5d7:3e9c7c0d 3d9f16cd:3e126bc5 "
-    "3f08216e:bf235dd5 3f3e36e6:3eb51462 3f843f50:3ee96db7 42136a27:c06f1cb2 3fd758f4:3fe65fb1",
+    "3f08216e:bf235dd5 3f3e36e6:3eb51462 3f843f50:3ee96db7 42136a27:c06f1cb2 3fd758f4:3fe65fb1 "
+    "3f7ffffe:4d5ca862 3f7fffff:4ddd3bd7 3f7fffff:4dd93253 3f7ffffe:4d59d03b",
     "bfloat16": "4093:bfbf 387d:3cec 0794:3dc0 7cbf:3cac 05e6:3d70 6516:be3a 4fdb:bd06",
     "binary16": "7713:b328 6986:bac9 24df:aa39 42b2:28e7 64e8:3a06 69b0:a513 72fa:9e9a 2d6a:bd0d",
 }
-"""Codes x:y whose power came nearest to a tie, without being one, among random pairs."""
+"""Codes x:y whose power came nearest to a tie, without being one, among random pairs.
+
+The last four in binary32 have an x next to 1, where y magnifies any error in the logarithm.
+"""

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from decimal import Context, Decimal, localcontext
-from math import inf, ldexp
+from fractions import Fraction
+from math import inf, isqrt, ldexp
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -142,6 +143,28 @@ def _rms_ties(stream: Stream, format: Format) -> Inputs:
     return {"x": rows, "weight": [odd, odd + 2, 3 * least, -least, 1]}
 
 
+def _squares_short_of(total: int, format: Format, count: int) -> list[float]:
+    """Entries whose squares add up to as little under this total as they can."""
+    least, entries = Fraction(2) ** format.least_exponent, []
+    rest = total // least**2 - 1
+    for _ in range(count):
+        root = isqrt(rest)
+        root -= root % (1 << max(root.bit_length() - format.precision, 0))
+        entries.append(float(root * least))
+        rest -= root * root
+    return entries
+
+
+def _rms_near_ties(stream: Stream, format: Format) -> Inputs:
+    """Huge results that miss a tie on either side, by the squares of the format's least values."""
+    p, top, least = format.precision, top_exponent(format), ldexp(1, format.least_exponent)
+    size, odd = 2 ** (top - 2), 2 ** (p - 1) + 4 * stream.between(0, 2 ** (p - 5)) + 1
+    # The root of these 80 entries is all but half of `size`.
+    lead = [3.0 * size, -3.0 * size, 1.0 * size]
+    rows = [[*lead, *_squares_short_of(size**2, format, 77)], [*lead, size, least] + [0] * 75]
+    return {"x": rows, "weight": [ldexp(x, top - p - 3) for x in (odd, odd + 2)] + [1] * 78}
+
+
 def _layer_ties(stream: Stream, format: Format) -> Inputs:
     """The quotients are -1/2 and 2, and the biases make ties of them, or cancel them."""
     p, rows = format.precision, []
@@ -168,17 +191,19 @@ class HardRows(NamedTuple):
 
 
 _TIE, _EPS = "A tie is broken wrongly.", "A tiny eps is lost."
+_SIDE = "A first rounding hides the side of a tie."
 KINDS = (
     HardRows("cancelling", SUMS, _cancelling, "A sum is rounded on the way."),
     HardRows("ties", SUMS, _sum_ties, _TIE),
     HardRows("masks", SOFTMAXES, _masks, "A masked entry has an effect."),
     HardRows("shifted", SOFTMAXES, _shifted, "An exponential overflows or underflows."),
     HardRows("ties", SOFTMAXES, _softmax_ties, _TIE),
-    HardRows("near-ties", SOFTMAXES, _near_ties, "A first rounding hides the side of a tie."),
+    HardRows("near-ties", SOFTMAXES, _near_ties, _SIDE),
     HardRows("offset", NORMS, _offset, "The variance is taken in one pass."),
     HardRows("extremes", NORMS, _extremes, "A square overflows or underflows."),
     HardRows("ties", ("rms_norm",), _rms_ties, _TIE),
     HardRows("ties", ("layer_norm",), _layer_ties, _TIE),
     HardRows("least-eps", ("rms_norm",), _with_least_eps(_rms_ties), _EPS, "ROW-EPS"),
     HardRows("least-eps", ("layer_norm",), _with_least_eps(_layer_ties), _EPS, "ROW-EPS"),
+    HardRows("near-ties", ("rms_norm",), _rms_near_ties, _SIDE),
 )
