@@ -3,7 +3,9 @@
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
+from pkgutil import walk_packages
 
+from stdmm_conformance.mutants import unseen
 from stdmm_conformance.mutants.mutant import Mutant
 
 # Where several faults fit a failure equally, a report names them in this order.
@@ -23,6 +25,8 @@ def _declared(package: str, modules: str) -> list[Mutant]:
 @cache
 def all_mutants() -> dict[str, Mutant]:
     """Every mutant, by name. Those of the package `blind` have names that begin with `blind-`."""
+    for module in walk_packages(unseen.__path__, f"{unseen.__name__}."):
+        import_module(module.name)
     blind = [
         replace(x, name=f"blind-{x.name}") for x in _declared(f"{__name__}.blind", _BLIND_MODULES)
     ]

@@ -6,7 +6,16 @@ from functools import cache, reduce
 from stdmm.core.blocked import cut
 from stdmm.core.formats import Format
 from stdmm.core.rounding import round_unbounded
-from stdmm.core.values import FINITE, Value, add, finite, floor_log2, total
+from stdmm.core.values import (
+    FINITE,
+    Value,
+    add,
+    finite,
+    floor_log2,
+    is_multiple,
+    total,
+    whole_units,
+)
 
 Values = Sequence[Value]
 
@@ -31,9 +40,20 @@ def shifted(x: Value, places: int) -> Value:
     return x._replace(exponent=x.exponent + places)
 
 
+def truncated(x: Value, unit: int) -> Value:
+    """A finite value, cut toward zero to a multiple of 2^unit."""
+    return finite(cut(x, unit), unit)
+
+
+def jammed(x: Value, unit: int) -> Value:
+    """As `truncated`, with one sticky bit below for whatever is cut off."""
+    kept = 2 * whole_units(x, unit) + (not is_multiple(x, unit))
+    return Value(FINITE, x.negative, kept, unit - 1)
+
+
 def cut_sum(terms: Iterable[Value], unit: int) -> Value:
     """The sum of the terms, each cut toward zero to a multiple of 2^unit."""
-    return total(finite(cut(x, unit), unit) if x.kind == FINITE else x for x in terms)
+    return total(truncated(x, unit) if x.kind == FINITE else x for x in terms)
 
 
 def aligned_sum(terms: Values, bits: int) -> Value:

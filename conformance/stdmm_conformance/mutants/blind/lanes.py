@@ -30,7 +30,7 @@ wrong(
     "one-normalizer",
     "a lane has one normalizer, so two subnormals multiply to zero",
     "FMT-SUBNORMAL",
-    formats=named("binary16 e4m3 e5m2 mxfp4 nvfp4"),
+    formats=named("binary16 e4m3 e5m2 mxfp8-e4m3 mxfp4 nvfp4"),
     witness=dot([(2**-20, 2**-20)], "binary16"),
     product=lambda job, a, b: (
         ZERO if all(map(is_subnormal, (a, b), job.formats)) else multiply(a, b)

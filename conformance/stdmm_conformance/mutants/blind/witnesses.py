@@ -29,6 +29,13 @@ def tensor(numbers: Any, name: str = "binary32") -> Tensor:
     return Tensor(codes, format)
 
 
+def pairs_in(terms: Terms) -> tuple[list[float], list[float]]:
+    """The first and the second of each pair, with zeros at the indices that are left out."""
+    placed = terms if isinstance(terms, Mapping) else dict(enumerate(terms))
+    both = [placed.get(k, (0, 0)) for k in range(max(placed) + 1)]
+    return [a for a, _ in both], [b for _, b in both]
+
+
 def _deferred(build: Callable[..., Question]) -> Callable[..., Callable[[], Question]]:
     return lambda *arguments, **keywords: partial(build, *arguments, **keywords)
 
@@ -56,14 +63,13 @@ def product(a: Any, b: Any, name: str = "bfloat16", **rest: Any) -> Question:
 @_deferred
 def dot(terms: Terms, name: str = "bfloat16", **rest: Any) -> Question:
     """A row by a column: their pairs of elements in order, or by index with zeros between."""
-    placed = terms if isinstance(terms, Mapping) else dict(enumerate(terms))
-    a, b = zip(*(placed.get(k, (0, 0)) for k in range(max(placed) + 1)), strict=True)
+    a, b = pairs_in(terms)
     return product(a, np.array(b)[:, None], name, **rest)()
 
 
 @_deferred
-def conversion(x: float, out_format: str, **rest: Any) -> Question:
-    """From binary64."""
+def conversion(x: float | Tensor, out_format: str, **rest: Any) -> Question:
+    """A number is given in binary64."""
     usual = {"out_format": out_format, "rounding": "rne", "saturate": False}
     return _question("convert", {"x": tensor(x, "binary64")}, **usual | rest)
 

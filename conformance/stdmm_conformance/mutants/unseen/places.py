@@ -1,6 +1,6 @@
 """Faults whose witnesses can be built for each of their formats and profiles."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,16 +8,23 @@ from typing import Any
 import numpy as np
 
 from stdmm.core.blocked import block_length
-from stdmm.core.encoding import decode
-from stdmm.core.formats import INT32
+from stdmm.core.formats import BINARY64, INT32
 from stdmm.core.operation import is_integer_pair
-from stdmm.core.values import FINITE, Value
 from stdmm_conformance.generators.pairs import Pair, named
-from stdmm_conformance.mutants.blind.witnesses import Terms, tensor
+from stdmm_conformance.mutants.blind.witnesses import (
+    Terms,
+    conversion,
+    pairs_in,
+    quantization,
+    tensor,
+)
 from stdmm_conformance.mutants.models.base import Faults, Model
+from stdmm_conformance.mutants.models.causal import Causal
+from stdmm_conformance.mutants.models.converter import Converter, Quantizer
+from stdmm_conformance.mutants.models.evaluation import Function, RowOperation
 from stdmm_conformance.mutants.models.product import Product
-from stdmm_conformance.mutants.mutant import BLOCKED, BOTH
-from stdmm_conformance.operations.question import Question
+from stdmm_conformance.mutants.mutant import ANY, BLOCKED, BOTH, EXACT, LIBRARY
+from stdmm_conformance.operations.question import Question, Tensor
 
 wrong = Faults(Product)
 """The faults of every module in this package."""
@@ -64,9 +71,33 @@ class Place:
 
     def dot(self, terms: Terms, shape: tuple[int, int] = (1, 1), **rest: Any) -> Question:
         """A row by a column, as their pairs of elements, repeated to fill D's shape."""
-        placed = terms if isinstance(terms, Mapping) else dict(enumerate(terms))
-        a, b = zip(*(placed.get(k, (0, 0)) for k in range(max(placed) + 1)), strict=True)
+        a, b = pairs_in(terms)
         return self.product([a] * shape[0], [[x] * shape[1] for x in b], **rest)
+
+    def conversion(self, x: float | Tensor, **rest: Any) -> Question:
+        """Into this format. A number is given in binary64."""
+        return conversion(x, self.name, **rest)()
+
+    def quantization(self, x: Any, **rest: Any) -> Question:
+        """Into this scaled format. Numbers are given in binary32."""
+        return quantization(x, self.name, **rest)()
+
+    def attention(
+        self, terms: Terms, formats: tuple[str, str] = ("binary32", "binary32"), **rest: Any
+    ) -> Question:
+        """One row of a causal product, by default the last, from its weights and values."""
+        p, v = pairs_in(terms)
+        inputs = {"p": tensor(p, formats[0]), "v": tensor([[x] for x in v], formats[1])}
+        for name in ("p_tensor_scale", "v_tensor_scale") if self.name == "nvfp4" else ():
+            inputs[name] = tensor(rest.pop(name, 1))
+        usual = {"scaled": self.name, "scale_rule": "floor", "out_format": "binary32"}
+        last = {"profile": self.profile, "offset": len(p) - 1}
+        return Question("causal_matmul", usual | last | rest, inputs)
+
+    def evaluation(self, operation: str, **numbers: Any) -> Question:
+        """A function or a row operation, with all but eps in this format."""
+        inputs = {k: tensor(x, "binary32" if k == "eps" else self.name) for k, x in numbers.items()}
+        return Question(operation, {"out_format": self.name}, inputs)
 
 
 def fault(
@@ -103,20 +134,16 @@ def fault(
     )
 
 
+def stochastic(*random: int, width: int = 8) -> dict[str, Any]:
+    """The keywords of a witness that rounds with these random words."""
+    words = Tensor(np.array([random], np.uint64), BINARY64)
+    return {"rounding": "stochastic", "random_width": width, "random": words}
+
+
 in_blocked = partial(fault, profiles=BLOCKED)
-
-
-def is_floating(job: Product) -> bool:
-    """Whether the profile, and not clause 9, gives the sum."""
-    return not is_integer_pair(*job.formats)
-
-
-def distinct_values(job: Product, sides: str = "ab") -> Iterator[Value]:
-    """The values that occur in the operands."""
-    for given in (job.inputs[side] for side in sides):
-        yield from (decode(code, given.format) for code in np.unique(given.codes).tolist())
-
-
-def has_special(job: Product) -> bool:
-    """Whether an operand holds a NaN or an infinity."""
-    return any(x.kind != FINITE for x in distinct_values(job))
+in_exact = partial(fault, profiles=EXACT, scope=LIBRARY)
+in_conversion = partial(fault, model=Converter, profiles=(None,), scope=ANY)
+in_quantization = partial(in_conversion, model=Quantizer)
+in_causal = partial(fault, model=Causal, scope=ANY)
+in_function = partial(fault, model=Function, profiles=(None,), scope=LIBRARY)
+in_row = partial(in_function, model=RowOperation)

@@ -4,26 +4,13 @@ from math import inf
 
 from stdmm.core import blocked
 from stdmm.core.encoding import decode
-from stdmm.core.formats import BINARY32, BINARY64, E4M3, E4M3FNUZ, E5M2, TF32, Format
-from stdmm.core.operands import pieces
-from stdmm.core.rounding import round_to
-from stdmm.core.values import (
-    FINITE,
-    NAN,
-    ZERO,
-    Value,
-    add,
-    finite,
-    floor_log2,
-    is_multiple,
-    multiply,
-    total,
-    whole_units,
-)
-from stdmm_conformance.mutants.arithmetic import Values, is_ordinary
+from stdmm.core.formats import BINARY64, Format
+from stdmm.core.values import FINITE, ZERO, Value, add, floor_log2, multiply, total
+from stdmm_conformance.mutants.arithmetic import Values, is_ordinary, jammed, truncated
 from stdmm_conformance.mutants.models.product import Line, Product
-from stdmm_conformance.mutants.mutant import ANY, LIBRARY
-from stdmm_conformance.mutants.unseen.places import Place, fault, has_special, in_blocked
+from stdmm_conformance.mutants.mutant import LIBRARY
+from stdmm_conformance.mutants.unseen.conditions import has_scales, has_special, has_window
+from stdmm_conformance.mutants.unseen.places import Place, fault, in_blocked
 from stdmm_conformance.operations.question import Question
 
 _CUTTING = "bfloat16 binary16 e5m2 tf32 mxfp8-e5m2"
@@ -31,34 +18,8 @@ _FAR_REACHING = "bfloat16 tf32 binary32 binary64"
 _BIG, _MINUS_BIG = (1024, 1024), (-1024, 1024)
 
 
-def truncated(x: Value, unit: int) -> Value:
-    """A finite value, cut toward zero to a multiple of 2^unit."""
-    return finite(blocked.cut(x, unit), unit)
-
-
-def jammed(x: Value, unit: int) -> Value:
-    """As `truncated`, with one sticky bit below for whatever is cut off."""
-    kept = 2 * whole_units(x, unit) + (not is_multiple(x, unit))
-    return Value(FINITE, x.negative, kept, unit - 1)
-
-
-def _has_window(job: Product) -> bool:
-    return job.length > 1
-
-
-def _nan_of_e4m3(job: Product, code: int, format: Format) -> Value:
-    return NAN if format == E4M3FNUZ and code & 0x7F == 0x7F else decode(code, format)
-
-
 def _zero_by_high_word(job: Product, code: int, format: Format) -> Value:
     return ZERO if format == BINARY64 and not code >> 32 & 0x7FFF_FFFF else decode(code, format)
-
-
-def _without_low_by_low(job: Product, a: Value, b: Value) -> Value:
-    if not (is_ordinary(a) and is_ordinary(b)):
-        return multiply(a, b)
-    lows = (add(x, round_to(x, TF32, "rtz")._replace(negative=not x.negative)) for x in (a, b))
-    return add(multiply(a, b), multiply(finite(-1, 0), multiply(*lows)))
 
 
 def _product_in_one_word(job: Product, a: Value, b: Value) -> Value:
@@ -76,14 +37,6 @@ def _uncut_when_close(job: Product, a: Values, b: Values) -> Value:
     if bids and max(bids) - min(bids) <= blocked.WINDOW_BITS:
         return total(map(multiply, a, b))
     return Product.run_sum(job, a, b)
-
-
-def _window_for_each_sign(job: Product, a: Values, b: Values) -> Value:
-    def tree(negative: bool) -> Value:
-        lanes = [k for k in range(len(a)) if (a[k].negative != b[k].negative) == negative]
-        return blocked.run_sum([a[k] for k in lanes], [b[k] for k in lanes]) if lanes else ZERO
-
-    return add(tree(False), tree(True))
 
 
 def _carries_shift_sum(job: Product, terms: list[int]) -> int:
@@ -125,16 +78,6 @@ def _overflow_then_infinity(at: Place) -> Question:
 
 
 fault(
-    "4-fnuz-keeps-nan-detector",
-    "e4m3fnuz shares the decoder of e4m3, whose NaN detector still fires on its greatest magnitude",
-    "FMT-DECODE",
-    "e4m3fnuz",
-    when=lambda job: E4M3FNUZ in job.formats,
-    witness=lambda at: at.dot([(240, 1)]),
-    operand=_nan_of_e4m3,
-    scope=ANY,
-)
-fault(
     "4-zero-by-high-word",
     "a binary64 operand is taken for zero when its upper 32 bits are those of a zero",
     "FMT-SUBNORMAL",
@@ -142,25 +85,6 @@ fault(
     when=lambda job: BINARY64 in job.formats,
     witness=lambda at: at.dot([(2.0**-1060, 1)]),
     operand=_zero_by_high_word,
-    scope=LIBRARY,
-)
-in_blocked(
-    "4-mixed-bytes-widened",
-    "e4m3 by e5m2 is widened onto the 16-bit datapath, and takes its block length",
-    "BLK-LENGTH",
-    "e4m3+e5m2 e5m2+e4m3",
-    when=lambda job: set(job.formats) == {E4M3, E5M2},
-    witness=lambda at: at.dot({0: (1, 1), 16: (1, 1)}, c=at.edge),
-    blocks=lambda job, segment: pieces(segment, 16),
-)
-fault(
-    "4-three-of-four-passes",
-    "binary32 operands are split at the precision of tf32, and the low parts are never multiplied",
-    "SPC-PRODUCT",
-    "binary32",
-    when=lambda job: set(job.formats) == {BINARY32},
-    witness=lambda at: at.dot([(1 + 2**-20, 1 + 2**-20)], c=-1 - 2**-19),
-    product=_without_low_by_low,
     scope=LIBRARY,
 )
 in_blocked(
@@ -178,7 +102,7 @@ in_blocked(
     "the window moves four bits at a time, and the spare bits at its foot are not masked",
     "BLK-CUT",
     _CUTTING,
-    when=_has_window,
+    when=has_window,
     witness=lambda at: at.dot([_BIG, _MINUS_BIG, (2**-7, 2**-8)]),
     window_sum=_window_by_digits,
 )
@@ -187,25 +111,16 @@ in_blocked(
     "the cut is skipped where all exponents lie in the window, though fractions reach below it",
     "BLK-CUT",
     _CUTTING,
-    when=_has_window,
+    when=has_window,
     witness=lambda at: at.dot([_BIG, _MINUS_BIG, (1.5 * 2**-7, 2**-7)]),
     run_sum=_uncut_when_close,
-)
-in_blocked(
-    "4-window-for-each-sign",
-    "positive and negative products go to separate trees, each with its own greatest exponent",
-    "BLK-EXPONENT",
-    _CUTTING,
-    when=_has_window,
-    witness=lambda at: at.dot([_BIG, (-(2**-8), 2**-8)], c=-(2**20)),
-    run_sum=_window_for_each_sign,
 )
 in_blocked(
     "4-carries-shift-sum",
     "the block sum has a product's 36 bits, and each carry beyond them shifts a low bit out",
     "BLK-CUT",
     _CUTTING,
-    when=_has_window,
+    when=has_window,
     witness=lambda at: at.dot([*[_BIG] * 4, (2**-7, 2**-7)], c=-(2**22)),
     tree=_carries_shift_sum,
 )
@@ -214,7 +129,7 @@ in_blocked(
     "the adder ends at the window's foot, and the accumulator's lower bits become a sticky bit",
     "BLK-ACCUMULATE",
     "bfloat16 binary16 e4m3 e5m2 e4m3+e5m2 e5m2+e4m3 tf32",
-    when=lambda job: _has_window(job) and not {"a_scales", "b_scales"} & job.inputs.keys(),
+    when=lambda job: has_window(job) and not has_scales(job),
     witness=lambda at: at.dot([(256, 256), (-256, 256), (1, 1)], c=2**-21),
     window=_remembered_window,
     add=lambda job, x, s: add(jammed(x, job.kept - blocked.WINDOW_BITS), s),

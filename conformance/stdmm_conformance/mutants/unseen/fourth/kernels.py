@@ -5,33 +5,19 @@ from math import inf, nan
 import numpy as np
 
 from stdmm.core.formats import INT32
-from stdmm.core.operands import pieces
 from stdmm.core.rounding import round_to, round_unbounded
 from stdmm.core.values import FINITE, INFINITE, NAN, ONE, ZERO, Value, is_zero, multiply, total
 from stdmm_conformance.mutants.arithmetic import Values
 from stdmm_conformance.mutants.models.product import Product
 from stdmm_conformance.mutants.mutant import ANY, LIBRARY
-from stdmm_conformance.mutants.unseen.places import fault, in_blocked, is_floating
+from stdmm_conformance.mutants.unseen.conditions import is_split
+from stdmm_conformance.mutants.unseen.places import fault, in_blocked
 
 _LIBRARY = "bfloat16 binary16 e4m3 e5m2 e4m3+e5m2 e5m2+e4m3 binary32"
 
 
-def _is_split(job: Product) -> bool:
-    return is_floating(job) and job.depth > (job.setting("split") or job.depth)
-
-
 def _has_beta(job: Product) -> bool:
     return {"beta", "bias"} <= job.inputs.keys()
-
-
-def _zero_sum_skips_alpha(
-    job: Product, x: Value, alpha: Value, beta: Value, bias: Value | None
-) -> Value:
-    return Product.epilogue(job, x, ONE if is_zero(x) else alpha, beta, bias)
-
-
-def _beta_tested_narrow(job: Product, beta: Value, bias: Value) -> Value:
-    return ZERO if is_zero(round_to(beta, job.result)) else multiply(beta, bias)
 
 
 def _odd_overflows(job: Product, y: Value, asked: str) -> str:
@@ -65,21 +51,6 @@ def _ragged_rows_share_k(job: Product, split: int) -> list[range]:
     return Product.segments(job, -(-job.depth // 64) * 32 if is_ragged else split)
 
 
-def _serpentine(job: Product, segment: range) -> list[range]:
-    tiles = list(pieces(segment, 64))[:: -1 if job.column // 32 % 2 else 1]
-    return [block for tile in tiles for block in Product.blocks(job, tile)]
-
-
-fault(
-    "4-zero-sum-skips-alpha",
-    "a zero inner product bypasses the multiplier, so an infinite or NaN alpha is not seen",
-    "SPC-NAN",
-    _LIBRARY,
-    when=lambda job: "alpha" in job.inputs,
-    witness=lambda at: at.dot([(1, 1), (-1, 1)], alpha=inf),
-    epilogue=_zero_sum_skips_alpha,
-    scope=LIBRARY,
-)
 fault(
     "4-zero-bias-skips-beta",
     "the shortcut for a zero beta is also taken for a zero bias, and hides an infinite or NaN beta",
@@ -88,16 +59,6 @@ fault(
     when=_has_beta,
     witness=lambda at: at.dot([(1, 1)], beta=nan, bias=0),
     bias_term=lambda job, beta, x: ZERO if is_zero(x) else Product.bias_term(job, beta, x),
-    scope=LIBRARY,
-)
-fault(
-    "4-beta-tested-narrow",
-    "beta is cast to the result's format for the test of whether the bias is read",
-    "OP-BETA-ZERO",
-    _LIBRARY,
-    when=_has_beta,
-    witness=lambda at: at.dot([(1, 1)], beta=2**-26, bias=2**26, out_format="binary16"),
-    bias_term=_beta_tested_narrow,
     scope=LIBRARY,
 )
 fault(
@@ -125,7 +86,7 @@ in_blocked(
     "each segment is multiplied by alpha, and rounded, as it is written to the workspace",
     "BLK-SPLIT",
     _LIBRARY,
-    when=lambda job: _is_split(job) and "alpha" in job.inputs,
+    when=lambda job: is_split(job) and "alpha" in job.inputs,
     witness=lambda at: at.dot({32: (-1, 1)}, c=1 + 2 / at.edge, alpha=3, split=32),
     join=_remembered_segments,
     epilogue=_alpha_in_each_segment,
@@ -136,21 +97,9 @@ in_blocked(
     "the register that joins the segments has one infinity flag, which keeps the latest sign",
     "BLK-SPLIT",
     "bfloat16 binary16 e5m2 binary32",
-    when=_is_split,
+    when=is_split,
     witness=lambda at: at.dot({0: (inf, 1), 32: (-inf, 1)}, split=32),
     join=_one_infinity_flag,
-    scope=LIBRARY,
-)
-in_blocked(
-    "4-split-in-whole-tiles",
-    "split is rounded up to whole tiles of 128 bytes along K",
-    "BLK-SPLIT",
-    _LIBRARY.removesuffix(" binary32"),
-    when=lambda job: _is_split(job) and job.formats[0].bits in (8, 16),
-    witness=lambda at: at.dot({32: (1, 1), 64: (1, 1)}, c=at.edge, split=32),
-    segments=lambda job, split: Product.segments(
-        job, split + -split % (1024 // job.formats[0].bits)
-    ),
     scope=LIBRARY,
 )
 in_blocked(
@@ -161,15 +110,5 @@ in_blocked(
     when=lambda job: job.rows > 64 and job.depth >= 128 and not job.setting("split"),
     witness=lambda at: at.dot({64: (1, 1), 127: (1, 1)}, (65, 1), c=at.edge),
     segments=_ragged_rows_share_k,
-    scope=LIBRARY,
-)
-in_blocked(
-    "4-serpentine-k",
-    "every other tile of 32 columns takes K's tiles of 64 backward, to reuse the last one of A",
-    "BLK-ORDER",
-    _LIBRARY,
-    when=lambda job: job.columns > 32 and job.depth > 64,
-    witness=lambda at: at.dot({0: (1, 1), 64: (2, 1)}, (1, 33), c=at.edge),
-    blocks=_serpentine,
     scope=LIBRARY,
 )

@@ -1,15 +1,12 @@
 """Faults of exact sums, integer sums and block scales."""
 
 from collections import Counter
-from functools import partial
-from math import inf
 
 from stdmm.core import blocked
 from stdmm.core.formats import BINARY32, BINARY64, INT32
 from stdmm.core.rounding import round_to, round_unbounded
 from stdmm.core.values import (
     FINITE,
-    INFINITE,
     ZERO,
     Value,
     add,
@@ -20,31 +17,14 @@ from stdmm.core.values import (
     multiply,
     total,
 )
-from stdmm_conformance.mutants.arithmetic import Values, is_ordinary, wrapped
+from stdmm_conformance.mutants.arithmetic import Values, is_ordinary, truncated, wrapped
 from stdmm_conformance.mutants.models.product import Line, Product
-from stdmm_conformance.mutants.mutant import ANY, EXACT, LIBRARY
-from stdmm_conformance.mutants.unseen.fourth.datapath import jammed, truncated
-from stdmm_conformance.mutants.unseen.places import Place, fault, in_blocked, is_floating
+from stdmm_conformance.mutants.mutant import ANY
+from stdmm_conformance.mutants.unseen.conditions import is_floating, is_unscaled
+from stdmm_conformance.mutants.unseen.places import Place, fault, in_exact
 from stdmm_conformance.operations.question import Question
 
-_in_exact = partial(fault, profiles=EXACT, scope=LIBRARY)
 _BINARY32_SCALES = "e5m2-binary32-128+e4m3-binary32-32"
-
-
-def _is_unscaled(job: Product) -> bool:
-    return is_floating(job) and not {"a_scales", "b_scales"} & job.inputs.keys()
-
-
-def _register_of_products(job: Product, c: Value, terms: Values) -> Value:
-    s = total(terms)
-    if is_ordinary(c) and is_ordinary(s):
-        c = jammed(c, sum(format.least_exponent for format in job.formats))
-    return add(c, s)
-
-
-def _least_product_and_less(at: Place) -> Question:
-    a, b = (2.0**format.least_exponent for format in at.pair.formats)
-    return at.dot([(a, b)], c=a * b / 32)
 
 
 def _bins_of_32_bits(job: Product, products: Values) -> Value:
@@ -101,36 +81,16 @@ def _index_of_a(job: Product, a: Line, b: Line, k: int) -> Value:
     return Product.scales(job, a, b._replace(group=a.group), k)
 
 
-def _infinity_bypasses_scale(job: Product, x: Value, scale: Value) -> Value:
-    return x if x.kind == INFINITE and is_ordinary(scale) else multiply(x, scale)
-
-
-def _runs_aligned_again(job: Product, a: Line, b: Line, block: range) -> Values:
-    sums = Product.run_sums(job, a, b, block)
-    if len(sums) < 2 or not all(map(is_ordinary, sums)):
-        return sums
-    return [truncated(x, max(map(floor_log2, sums)) - blocked.WINDOW_BITS) for x in sums]
-
-
-_in_exact(
-    "4-register-sized-for-products",
-    "the long register ends at the least product, and the bits of c below it become a sticky bit",
-    "EXA-SUM",
-    "binary16 e4m3 e5m2 e4m3+e5m2 e5m2+e4m3",
-    when=lambda job: _is_unscaled(job) and "c" in job.inputs,
-    witness=_least_product_and_less,
-    exact_sum=_register_of_products,
-)
-_in_exact(
+in_exact(
     "4-bins-of-32-bits",
     "significands of up to 22 bits are summed by exponent in int32 bins, emptied only at the end",
     "EXA-SUM",
     "binary16 tf32",
-    when=lambda job: _is_unscaled(job) and job.length > 1 and job.depth > 512,
+    when=lambda job: is_unscaled(job) and job.length > 1 and job.depth > 512,
     witness=lambda at: at.dot([(2047, 2047)] * 513),
     finite_sum=_bins_of_32_bits,
 )
-_in_exact(
+in_exact(
     "4-filter-without-bound",
     "a binary64 sum is done again exactly only if it is zero or falls on a rounding boundary",
     "EXA-SUM",
@@ -141,16 +101,16 @@ _in_exact(
     ),
     exact_sum=_filter_without_bound,
 )
-_in_exact(
+in_exact(
     "4-error-term-underflows",
     "a fused multiply-add splits each wide product in two, and the lower part can underflow",
     "SPC-PRODUCT",
     "binary32 binary64",
-    when=lambda job: job.length == 1 and _is_unscaled(job),
+    when=lambda job: job.length == 1 and is_unscaled(job),
     witness=_four_quarters_of_least,
     product=_error_term_underflows,
 )
-_in_exact(
+in_exact(
     "4-two-limbs-read",
     "only the long register's two leading 64-bit limbs are read out, with no sticky bit",
     "EXA-SUM",
@@ -200,27 +160,4 @@ fault(
     witness=lambda at: at.dot({16: (1, 1), 32: (2, 1)}, scales=(1, [[1], [2]])),
     scales=_index_of_a,
     scope=ANY,
-)
-fault(
-    "4-infinity-bypasses-scale",
-    "an infinite sum bypasses the scale's multiplier, and misses the sign of a negative scale",
-    "SCL-SPECIAL",
-    _BINARY32_SCALES,
-    when=lambda job: any(
-        job.inputs[name].format == BINARY32 for name in {"a_scales", "b_scales"} & job.inputs.keys()
-    ),
-    witness=lambda at: at.dot([(inf, 1)], scales=(-1, 1)),
-    scaled=_infinity_bypasses_scale,
-    scope=ANY,
-)
-in_blocked(
-    "4-runs-aligned-again",
-    "the two scaled runs of a block meet in a second window, which cuts the lesser",
-    "SCL-BLOCKED",
-    "nvfp4",
-    when=lambda job: is_floating(job) and not _is_unscaled(job) and job.depth > 16,
-    witness=lambda at: at.dot(
-        {0: (4, 4), 16: (0.5, 0.5)}, scales=([[256, 2**-9]], [[256], [2**-9]]), c=-(2**20)
-    ),
-    run_sums=_runs_aligned_again,
 )

@@ -6,7 +6,8 @@ from stdmm.core.values import Value, add, exceeds, finite, floor_log2, is_multip
 from stdmm_conformance.mutants.arithmetic import Values, cut_sum, is_ordinary, is_subnormal, shifted
 from stdmm_conformance.mutants.models.product import Product
 from stdmm_conformance.mutants.mutant import ANY, LIBRARY
-from stdmm_conformance.mutants.unseen.places import fault, in_blocked, is_floating
+from stdmm_conformance.mutants.unseen.conditions import is_floating
+from stdmm_conformance.mutants.unseen.places import fault, in_blocked
 
 _USUAL = "bfloat16 binary16 e4m3 binary32 binary64"
 

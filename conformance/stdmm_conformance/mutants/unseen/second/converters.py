@@ -1,41 +1,25 @@
 """Faults of conversion, quantization and the causal product."""
 
-from functools import partial
 from math import inf, nan
 
 import numpy as np
 
 from stdmm.core.encoding import decode, step_exponent
-from stdmm.core.formats import BINARY32, BINARY64
+from stdmm.core.formats import BINARY32
 from stdmm.core.quantization import largest_magnitude
 from stdmm.core.rounding import Rounding, Stochastic
 from stdmm.core.values import FINITE, NAN, Value, add, divide, exceeds, finite, multiply
 from stdmm_conformance.mutants.arithmetic import Values, is_ordinary, to_bits
-from stdmm_conformance.mutants.blind.witnesses import quantization, tensor
+from stdmm_conformance.mutants.blind.witnesses import tensor
 from stdmm_conformance.mutants.models.causal import Causal
 from stdmm_conformance.mutants.models.converter import Converter, Quantizer
-from stdmm_conformance.mutants.mutant import ANY
-from stdmm_conformance.mutants.unseen.places import Place, fault
-from stdmm_conformance.operations.question import Question, Tensor
-
-_converter = partial(fault, model=Converter, profiles=(None,), scope=ANY)
-_quantizer = partial(fault, model=Quantizer, profiles=(None,), scope=ANY)
-_causal = partial(fault, model=Causal, scope=ANY)
-
-
-def _stochastic(at: Place, x: float, random: int, width: int) -> Question:
-    inputs = {"x": tensor(x), "random": Tensor(np.array([[random]], np.uint64), BINARY64)}
-    usual = {"out_format": at.name, "rounding": "stochastic", "saturate": False}
-    return Question("convert", usual | {"random_width": width}, inputs)
-
-
-def _attention(
-    at: Place, p: list[float], v: list[float], offset: int, /, **scales: float
-) -> Question:
-    inputs = {"p": tensor(p), "v": tensor([[x] for x in v])}
-    inputs |= {f"{name}_tensor_scale": tensor(g) for name, g in scales.items()}
-    usual = {"scaled": at.name, "scale_rule": "floor", "out_format": "binary32"}
-    return Question("causal_matmul", usual | {"profile": at.profile, "offset": offset}, inputs)
+from stdmm_conformance.mutants.unseen.places import (
+    in_causal,
+    in_conversion,
+    in_quantization,
+    stochastic,
+)
+from stdmm_conformance.operations.question import Question
 
 
 def _random_added_signed(job: Converter, x: Value, rounding: Rounding) -> int:
@@ -75,44 +59,46 @@ def _tensor_scales_swapped(job: Causal, question: Question) -> Question:
     return question.with_codes(p_tensor_scale=v, v_tensor_scale=p)
 
 
-_converter(
+in_conversion(
     "2-random-added-signed",
     "into two's complement, random bits are added to the signed value, which is then floored",
     "RND-STOCHASTIC",
     "int8 int4",
     when=lambda job: "random" in job.inputs and job.format.twos_complement,
-    witness=lambda at: _stochastic(at, -1.25, 3, 2),
+    witness=lambda at: at.conversion(-1.25, **stochastic(3, width=2)),
     code=_random_added_signed,
 )
-_converter(
+in_conversion(
     "2-random-masked",
     "random bits that outnumber those discarded are masked to their low end, not shifted down",
     "RND-STOCHASTIC",
     "bfloat16 binary16 e4m3 e5m2",
     when=lambda job: "random" in job.inputs,
-    witness=lambda at: _stochastic(at, 1 + 2.0 ** -at.pair.formats[0].precision, 2**31, 32),
+    witness=lambda at: at.conversion(
+        tensor(1 + 2.0 ** -at.pair.formats[0].precision), **stochastic(2**31, width=32)
+    ),
     code=_random_masked,
 )
-_quantizer(
+in_quantization(
     "2-maximum-forgets-nan",
     "the amax is a chain of compare and select, in which a NaN lasts only until the next value",
     "QNT-SPECIAL",
     "mxfp4 mxfp8-e4m3 mxfp8-e5m2 nvfp4",
     when=lambda job: any(NAN in row for row in job.values),
-    witness=lambda at: quantization([1, nan, 1], at.name)(),
+    witness=lambda at: at.quantization([1, nan, 1]),
     scanned=_maximum_forgets_nan,
 )
-_quantizer(
+in_quantization(
     "2-divided-by-unclamped-scale",
     "a scale is clamped to 448 as it is stored, but elements are divided by it unclamped",
     "QNT-ELEMENT",
     "nvfp4",
     when=lambda job: "tensor_scale" in job.inputs,
-    witness=lambda at: quantization([6000, 1000], at.name, tensor_scale=1)(),
+    witness=lambda at: at.quantization([6000, 1000], tensor_scale=1),
     scale=_unclamped_scale_kept,
     element=_divided_by_unclamped,
 )
-_quantizer(
+in_quantization(
     "2-amax-in-upper-halves",
     "the amax is reduced on the upper 16 bits of binary32, too few for the rules that round up",
     "QNT-CEIL",
@@ -120,19 +106,19 @@ _quantizer(
     when=lambda job: (
         job.source.format == BINARY32 and job.setting("scale_rule") in ("ceil", "rceil")
     ),
-    witness=lambda at: quantization([1 + 2**-20], at.name, scale_rule="ceil")(),
+    witness=lambda at: at.quantization([1 + 2**-20], scale_rule="ceil"),
     scanned=lambda job, values: [to_bits(x, 8, "rtz") for x in values],
 )
-_causal(
+in_causal(
     "2-tensor-scales-swapped",
     "P is quantized under V's tensor scale, and V under P's",
     "CAU-STEPS",
     "nvfp4",
     when=lambda job: "p_tensor_scale" in job.inputs,
-    witness=lambda at: _attention(at, [1] * 33, [2**-12] * 33, 32, p=1, v=2**-12),
+    witness=lambda at: at.attention([(1, 2**-12)] * 33, v_tensor_scale=2**-12),
     read=_tensor_scales_swapped,
 )
-_causal(
+in_causal(
     "2-mask-by-pairs",
     "V is masked in pairs of positions, so an even row multiplies the next token by zero",
     "CAU-FUTURE",
@@ -141,6 +127,6 @@ _causal(
         decode(x, job.inputs["v"].format).kind != FINITE
         for x in np.unique(job.inputs["v"].codes).tolist()
     ),
-    witness=lambda at: _attention(at, [1, 1], [1, inf], 0),
+    witness=lambda at: at.attention([(1, 1), (1, inf)], offset=0),
     stop=lambda job, position: (position | 1) + 1,
 )

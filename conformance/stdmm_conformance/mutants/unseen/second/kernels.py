@@ -6,25 +6,12 @@ from math import inf, nan
 from stdmm.core.encoding import decode
 from stdmm.core.operands import pieces
 from stdmm.core.rounding import round_to
-from stdmm.core.values import (
-    ONE,
-    ZERO,
-    Value,
-    multiply,
-    total,
-)
-from stdmm_conformance.mutants.arithmetic import (
-    Values,
-    is_ordinary,
-)
+from stdmm.core.values import ONE, ZERO, Value, multiply, total
+from stdmm_conformance.mutants.arithmetic import Values, is_ordinary
 from stdmm_conformance.mutants.models.product import Line, Product
 from stdmm_conformance.mutants.mutant import ANY, LIBRARY
-from stdmm_conformance.mutants.unseen.places import (
-    fault,
-    has_special,
-    in_blocked,
-    is_floating,
-)
+from stdmm_conformance.mutants.unseen.conditions import has_special, is_floating
+from stdmm_conformance.mutants.unseen.places import fault, in_blocked
 
 
 def _remainder_descends(job: Product, segment: range) -> Iterable[range]:

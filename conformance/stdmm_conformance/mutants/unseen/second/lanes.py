@@ -5,35 +5,20 @@ from math import inf, nan
 from stdmm.core.blocked import product_exponent
 from stdmm.core.encoding import decode
 from stdmm.core.formats import Format
-from stdmm.core.values import (
-    FINITE,
-    INFINITE,
-    NAN,
-    Value,
-    add,
-    finite,
-    infinity,
-    multiply,
-    total,
-)
+from stdmm.core.values import FINITE, INFINITE, NAN, Value, add, finite, infinity, multiply, total
 from stdmm_conformance.mutants.arithmetic import Values, cut_sum, is_ordinary, is_subnormal, to_bits
 from stdmm_conformance.mutants.models.product import Line, Product
-from stdmm_conformance.mutants.unseen.places import (
-    Place,
+from stdmm_conformance.mutants.unseen.conditions import (
     distinct_values,
-    fault,
     has_special,
-    in_blocked,
+    has_window,
     is_floating,
 )
+from stdmm_conformance.mutants.unseen.places import Place, fault, in_blocked
 from stdmm_conformance.operations.question import Question
 
 _CANCELLING = [(1024, 1024), (-1024, 1024)]
 """They add nothing, and make the window's unit 2^-14."""
-
-
-def _has_window(job: Product) -> bool:
-    return is_floating(job) and job.length > 1
 
 
 def _has_long_products(job: Product) -> bool:
@@ -131,7 +116,7 @@ in_blocked(
     "two neighbouring lanes are added exactly, and share one shifter into the window",
     "BLK-CUT",
     "bfloat16 binary16 tf32 e5m2",
-    when=_has_window,
+    when=has_window,
     witness=lambda at: at.dot([*_CANCELLING, *[(2**-8, 2**-7)] * 2]),
     window_sum=_pairs_added_first,
 )
@@ -150,7 +135,7 @@ in_blocked(
     "BLK-EXPONENT",
     "binary16 bfloat16 tf32",
     when=lambda job: (
-        _has_window(job) and any(is_subnormal(x, job.formats[1]) for x in distinct_values(job, "b"))
+        has_window(job) and any(is_subnormal(x, job.formats[1]) for x in distinct_values(job, "b"))
     ),
     witness=_subnormal_in_upper_lane,
     run_sum=_upper_lanes_bid_by_field,
@@ -169,7 +154,7 @@ in_blocked(
     "the detector of a zero block sum leaves out the window's last four bits",
     "BLK-ACCUMULATE",
     "bfloat16 binary16 tf32 e5m2 mxfp8-e5m2",
-    when=_has_window,
+    when=has_window,
     witness=lambda at: at.dot([*_CANCELLING, (2**-7, 2**-7)]),
     tree=lambda job, terms: 0 if 0 <= sum(terms) < 16 else sum(terms),
 )
@@ -214,7 +199,7 @@ in_blocked(
     "a lane's clock is gated while its inputs repeat, and the test leaves out the sign of B",
     "BLK-CUT",
     "bfloat16 binary16 e4m3 e5m2 mxfp4",
-    when=lambda job: _has_window(job) and job.depth > job.length,
+    when=lambda job: has_window(job) and job.depth > job.length,
     witness=lambda at: at.dot({0: (1, 1), at.length: (1, -1)}),
     start=_lanes_cleared,
     run_sum=_gated_by_magnitude,

@@ -2,17 +2,15 @@
 
 from math import nan
 
+from stdmm.core.blocked import cut
 from stdmm.core.formats import BINARY32, INT32, UE4M3, Format
 from stdmm.core.rounding import round_to
-from stdmm.core.values import NAN, ONE, ZERO, Value, add, finite, multiply, total, whole_units
+from stdmm.core.values import NAN, ONE, ZERO, Value, add, finite, multiply, total
 from stdmm_conformance.mutants.arithmetic import Values, wrapped
 from stdmm_conformance.mutants.models.product import Line, Product
 from stdmm_conformance.mutants.mutant import ANY, LIBRARY
-from stdmm_conformance.mutants.unseen.places import fault, in_blocked, is_floating
-
-
-def _integer(x: Value) -> int:
-    return -whole_units(x, 0) if x.negative else whole_units(x, 0)
+from stdmm_conformance.mutants.unseen.conditions import is_floating
+from stdmm_conformance.mutants.unseen.places import fault, in_blocked
 
 
 def _saturated_before_addend(job: Product, c: Value, terms: Values) -> Value:
@@ -21,12 +19,12 @@ def _saturated_before_addend(job: Product, c: Value, terms: Values) -> Value:
 
 def _borrow_from_neighbour(job: Product, a: Line, b: Line, c: Value) -> Value:
     lower, job.kept = job.kept, Product.inner(job, a, b, ZERO)
-    return total([c, job.kept, finite(-1 if job.column % 2 and _integer(lower) < 0 else 0, 0)])
+    return total([c, job.kept, finite(-1 if job.column % 2 and cut(lower, 0) < 0 else 0, 0)])
 
 
 def _cells_of_24_bits(job: Product, products: Values) -> Value:
     cells = (total(products[k : k + 256]) for k in range(0, len(products), 256))
-    return finite(sum(wrapped(_integer(x), 24) for x in cells), 0)
+    return finite(sum(wrapped(cut(x, 0), 24) for x in cells), 0)
 
 
 def _second_nan_unflagged(job: Product, side: str) -> list[Line]:

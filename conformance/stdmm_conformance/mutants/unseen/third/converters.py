@@ -1,8 +1,6 @@
 """Faults of conversion, of quantization and of the causal product."""
 
-from functools import partial
 from math import inf
-from typing import Any
 
 from stdmm.core import quantization
 from stdmm.core.causal import TILE
@@ -11,29 +9,21 @@ from stdmm.core.formats import BINARY32, BINARY64, E2M1, MXINT8_ELEMENT, UE4M3, 
 from stdmm.core.operands import Operand
 from stdmm.core.operation import Attributes, element
 from stdmm.core.rounding import Rounding, convert, round_unbounded
-from stdmm.core.values import (
-    FINITE,
-    ONE,
-    Value,
-    exceeds,
-    finite,
-    floor_log2,
-    is_zero,
-    whole_units,
-)
+from stdmm.core.values import FINITE, ONE, Value, exceeds, finite, floor_log2, is_zero, whole_units
 from stdmm_conformance.mutants.arithmetic import Values
-from stdmm_conformance.mutants.blind.witnesses import conversion, tensor
-from stdmm_conformance.mutants.blind.witnesses import quantization as quantizing
-from stdmm_conformance.mutants.models.base import Model
+from stdmm_conformance.mutants.blind.witnesses import tensor
 from stdmm_conformance.mutants.models.causal import Causal
 from stdmm_conformance.mutants.models.converter import Converter, Quantizer
-from stdmm_conformance.mutants.mutant import ANY, EXACT
-from stdmm_conformance.mutants.unseen.places import Place, fault
+from stdmm_conformance.mutants.mutant import EXACT
+from stdmm_conformance.mutants.unseen.conditions import is_nvfp4
+from stdmm_conformance.mutants.unseen.places import (
+    Place,
+    in_causal,
+    in_conversion,
+    in_quantization,
+    stochastic,
+)
 from stdmm_conformance.operations.question import Answer, Question
-
-in_conversion = partial(fault, model=Converter, profiles=(None,))
-in_quantization = partial(fault, model=Quantizer, profiles=(None,))
-in_causal = partial(fault, model=Causal, scope=ANY)
 
 _QUANTIZED = "mxfp8-e4m3 mxfp8-e5m2 mxfp4 nvfp4"
 
@@ -41,10 +31,6 @@ _QUANTIZED = "mxfp8-e4m3 mxfp8-e5m2 mxfp4 nvfp4"
 class _Copier(Converter):
     def answer(self) -> Answer | None:
         return {"d": self.source.codes.copy()}
-
-
-def _is_nvfp4(job: Model) -> bool:
-    return "tensor_scale" in job.outputs
 
 
 def _range_tested_first(job: Converter, x: Value, rounding: Rounding) -> int:
@@ -58,7 +44,7 @@ def _range_tested_first(job: Converter, x: Value, rounding: Rounding) -> int:
 
 def _just_below_wrapping(at: Place) -> Question:
     format = at.pair.formats[0]
-    return conversion((format.largest_rank + 0.75) * 2.0**format.least_exponent, at.name)()
+    return at.conversion((format.largest_rank + 0.75) * 2.0**format.least_exponent)
 
 
 def _even_with_sign_bit(job: Quantizer, values: Values) -> Value:
@@ -90,13 +76,8 @@ def _note_zero_block(job: Quantizer, values: Values) -> Values:
 
 
 def _stochastic_quantization(at: Place) -> Question:
-    count = 33
-    random = tensor([0] * (count - 1) + [255], "uint8")
-    numbers = [1.015625] * count
     given = {"tensor_scale": 2.0**-4} if at.name == "nvfp4" else {}
-    return quantizing(
-        numbers, at.name, rounding="stochastic", random=random, random_width=8, **given
-    )()
+    return at.quantization([1.015625] * 33, **stochastic(*[0] * 32, 255), **given)
 
 
 def _weights_in_values_format(
@@ -129,20 +110,6 @@ def _is_narrower(a: Format, b: Format) -> bool:
     return a.precision < b.precision and a.nan_code is not None
 
 
-def _attention(
-    at: Place, terms: dict[int, tuple[float, float]], formats: tuple[str, str], **rest: Any
-) -> Question:
-    """The last row alone, from its weights and values by position."""
-    p, v = zip(*(terms.get(k, (0, 0)) for k in range(max(terms) + 1)), strict=True)
-    inputs = {"p": tensor(p, formats[0]), "v": tensor([[x] for x in v], formats[1])}
-    if at.name == "nvfp4":
-        inputs |= {"p_tensor_scale": tensor(1), "v_tensor_scale": tensor(1)}
-    usual = {"scaled": at.name, "scale_rule": "floor", "out_format": "binary32"}
-    return Question(
-        "causal_matmul", usual | rest | {"profile": at.profile, "offset": max(terms)}, inputs
-    )
-
-
 in_conversion(
     "3-same-format-copied",
     "a conversion into the source's own format is a copy, which keeps payloads and infinities",
@@ -150,12 +117,7 @@ in_conversion(
     "binary32 bfloat16 binary16 e5m2",
     model=_Copier,
     when=lambda job: job.source.format == job.format,
-    witness=lambda at: Question(
-        "convert",
-        {"out_format": at.name, "rounding": "rne", "saturate": True},
-        {"x": tensor(inf, at.name)},
-    ),
-    scope=ANY,
+    witness=lambda at: at.conversion(tensor(inf, at.name), saturate=True),
 )
 in_conversion(
     "3-range-tested-before-rounding",
@@ -165,7 +127,6 @@ in_conversion(
     when=lambda job: job.format.nan_code is None and job.format.name[0] != "e",
     witness=_just_below_wrapping,
     code=_range_tested_first,
-    scope=ANY,
 )
 in_conversion(
     "3-stochastic-overflow-truncates",
@@ -173,11 +134,8 @@ in_conversion(
     "RND-OVERFLOW",
     "e4m3 e5m2 binary16 bfloat16",
     when=lambda job: "random" in job.inputs,
-    witness=lambda at: conversion(
-        2.0**130, at.name, rounding="stochastic", random=tensor(0, "uint8"), random_width=8
-    )(),
+    witness=lambda at: at.conversion(2.0**130, **stochastic(0)),
     saturates=lambda job, x: x.kind == FINITE or Converter.saturates(job, x),
-    scope=ANY,
 )
 in_quantization(
     "3-even-counts-sign-bit",
@@ -185,19 +143,16 @@ in_quantization(
     "QNT-EVEN",
     "mxint8",
     when=lambda job: job.format == MXINT8_ELEMENT and job.setting("scale_rule") == "even",
-    witness=lambda at: quantizing([2 - 2.0**-7], at.name, scale_rule="even")(),
+    witness=lambda at: at.quantization([2 - 2.0**-7], scale_rule="even"),
     scale=_even_with_sign_bit,
-    scope=ANY,
 )
 in_quantization(
     "3-scale-in-two-divisions",
     "amax / 6 is rounded to binary32 before it is divided by the tensor scale",
     "QNT-NVFP4",
     "nvfp4",
-    when=_is_nvfp4,
-    witness=lambda at: quantizing(
-        [float.fromhex("0x1.980004p+2")], at.name, tensor_scale=1 + 2.0**-23
-    )(),
+    when=is_nvfp4,
+    witness=lambda at: at.quantization([float.fromhex("0x1.980004p+2")], tensor_scale=1 + 2.0**-23),
     scale=_scale_in_two_divisions,
 )
 in_quantization(
@@ -205,8 +160,8 @@ in_quantization(
     "only a zero tensor gets the tensor scale 1, and one that underflows gets the least subnormal",
     "QNT-TENSOR",
     "nvfp4",
-    when=lambda job: _is_nvfp4(job) and "tensor_scale" not in job.inputs,
-    witness=lambda at: quantizing([2.0**-140], at.name)(),
+    when=lambda job: is_nvfp4(job) and "tensor_scale" not in job.inputs,
+    witness=lambda at: at.quantization([2.0**-140]),
     tensor_scale=_tensor_scale_floored,
 )
 in_quantization(
@@ -217,15 +172,14 @@ in_quantization(
     when=lambda job: "random" in job.inputs,
     witness=_stochastic_quantization,
     asked=lambda job, row, column: Quantizer.asked(job, row, column % job.scaled.block),
-    scope=ANY,
 )
 in_quantization(
     "3-zero-block-cleared",
     "a block whose amax is zero is cleared to avoid the division, and loses its negative zeros",
     "QNT-ELEMENT",
-    _QUANTIZED,
+    f"{_QUANTIZED} mxfp6-e3m2 mxfp6-e2m3",
     when=lambda job: job.format.has_negative_zero,
-    witness=lambda at: quantizing([0.0, -0.0], at.name)(),
+    witness=lambda at: at.quantization([0.0, -0.0]),
     scanned=_note_zero_block,
     element=lambda job, x, divisor, rounding: (
         0 if job.kept else Quantizer.element(job, x, divisor, rounding)
@@ -237,8 +191,8 @@ in_causal(
     "CAU-STEPS",
     "mxfp8-e4m3 mxfp4",
     when=lambda job: job.outputs["d"][0] == BINARY64,
-    witness=lambda at: _attention(
-        at, {0: (1, 1), 32: (2.0**-30, 1), 64: (0, 0)}, ("binary64",) * 2, out_format="binary64"
+    witness=lambda at: at.attention(
+        {0: (1, 1), 32: (2.0**-30, 1), 64: (0, 0)}, ("binary64",) * 2, out_format="binary64"
     ),
     between=lambda job: BINARY64,
     profiles=EXACT,
@@ -249,7 +203,7 @@ in_causal(
     "CAU-STEPS",
     "mxfp8-e4m3 mxfp4 nvfp4",
     when=lambda job: _is_narrower(job.inputs["v"].format, job.inputs["p"].format),
-    witness=lambda at: _attention(at, {0: (1 + 2.0**-10, 1)}, ("binary32", "bfloat16")),
+    witness=lambda at: at.attention({0: (1 + 2.0**-10, 1)}, ("binary32", "bfloat16")),
     diagonal=_weights_in_values_format,
 )
 in_causal(
@@ -258,8 +212,8 @@ in_causal(
     "CAU-TOKEN",
     "mxfp8-e4m3 mxfp4 nvfp4",
     when=lambda job: job.setting("offset", 0) % TILE,
-    witness=lambda at: _attention(
-        at, {0: (at.edge, 1), 1: (1, 1), 2: (1, 1)}, ("bfloat16", "bfloat16")
+    witness=lambda at: at.attention(
+        {0: (at.edge, 1), 1: (1, 1), 2: (1, 1)}, ("bfloat16", "bfloat16")
     ),
     boundary=_note_cached,
     diagonal=_cache_and_chunk_apart,

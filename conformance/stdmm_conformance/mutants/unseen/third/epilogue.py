@@ -4,14 +4,7 @@ from math import inf
 
 from stdmm.core.formats import E4M3, INT32
 from stdmm.core.rounding import round_to
-from stdmm.core.values import (
-    FINITE,
-    INFINITE,
-    Value,
-    floor_log2,
-    is_multiple,
-    is_zero,
-)
+from stdmm.core.values import FINITE, INFINITE, Value, floor_log2, is_multiple, is_zero
 from stdmm_conformance.mutants.arithmetic import is_ordinary
 from stdmm_conformance.mutants.models.product import Product
 from stdmm_conformance.mutants.mutant import ANY, LIBRARY
@@ -64,7 +57,7 @@ fault(
     "3-zero-sum-skips-alpha",
     "a zero x gates the epilogue's multiplier off, so an infinite or NaN alpha is lost",
     "SPC-NAN",
-    _FORMATS,
+    f"{_FORMATS} e5m2 e4m3+e5m2 e5m2+e4m3",
     when=lambda job: "alpha" in job.inputs,
     witness=lambda at: at.dot([(1, 1), (-1, 1)], alpha=inf),
     epilogue=_zero_sum_skips_alpha,
@@ -84,7 +77,7 @@ fault(
     "3-beta-tested-in-result-format",
     "beta is cast to the result's type for the test against zero, so a small one drops the bias",
     "OP-BETA-ZERO",
-    _FORMATS,
+    f"{_FORMATS} e5m2 e4m3+e5m2 e5m2+e4m3",
     when=lambda job: job.result != INT32 and {"bias", "beta"} <= job.inputs.keys(),
     witness=lambda at: at.dot([(1, 1)], beta=2.0**-30, bias=2.0**30, out_format="binary16"),
     bias_term=_beta_tested_in_result_format,

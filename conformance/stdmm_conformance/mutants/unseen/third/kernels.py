@@ -11,15 +11,17 @@ from stdmm_conformance.mutants.arithmetic import Values
 from stdmm_conformance.mutants.models.base import decoded
 from stdmm_conformance.mutants.models.product import Line, Product
 from stdmm_conformance.mutants.mutant import LIBRARY
-from stdmm_conformance.mutants.unseen.places import fault, has_special, in_blocked, is_floating
+from stdmm_conformance.mutants.unseen.conditions import (
+    has_scales,
+    has_special,
+    is_floating,
+    is_split,
+)
+from stdmm_conformance.mutants.unseen.places import fault, in_blocked
 
 _FORMATS = "bfloat16 binary16 e4m3 e5m2 binary32 mxfp4"
 _INFINITE_FORMATS = "bfloat16 binary16 e5m2"
 _TILE_COLUMNS, _TILE_DEPTH = 16, 64
-
-
-def _is_split(job: Product) -> bool:
-    return is_floating(job) and 0 < (job.setting("split") or 0) < job.depth
 
 
 def _split_in_whole_tiles(job: Product, split: int) -> list[range]:
@@ -37,7 +39,7 @@ def _serpentine(job: Product, segment: range) -> list[range]:
 
 def _is_gram_matrix(job: Product) -> bool:
     a, b = job.inputs["a"], job.inputs["b"]
-    is_plain = a.format == b.format and not {"a_scales", "b_scales"} & job.inputs.keys()
+    is_plain = a.format == b.format and not has_scales(job)
     return is_plain and job.rows > 1 and job.depth > 0 and np.array_equal(a.codes, b.codes.T)
 
 
@@ -56,8 +58,8 @@ in_blocked(
     "3-split-in-whole-tiles",
     "split is rounded up to a multiple of the kernel's 64 products",
     "BLK-SPLIT",
-    _FORMATS,
-    when=lambda job: _is_split(job) and job.setting("split") % _TILE_DEPTH,
+    f"{_FORMATS} e4m3+e5m2 e5m2+e4m3",
+    when=lambda job: is_split(job) and job.setting("split") % _TILE_DEPTH,
     witness=lambda at: at.dot({32: (1, 1), 64: (1, 1)}, c=at.edge, split=32),
     segments=_split_in_whole_tiles,
     scope=LIBRARY,
@@ -67,7 +69,7 @@ in_blocked(
     "the sum of the segments returns at the first that is not finite, and misses a later one",
     "BLK-SPLIT",
     f"{_INFINITE_FORMATS} binary32",
-    when=_is_split,
+    when=is_split,
     witness=lambda at: at.dot({0: (inf, 1), 32: (-inf, 1)}, split=32),
     join=_join_stops_early,
     scope=LIBRARY,
@@ -76,7 +78,7 @@ in_blocked(
     "3-serpentine",
     "every second tile of 16 columns takes its panels of 64 backwards, to reuse the cached one",
     "BLK-ORDER",
-    _FORMATS,
+    f"{_FORMATS} e4m3+e5m2 e5m2+e4m3",
     when=lambda job: is_floating(job) and job.columns > _TILE_COLUMNS and job.depth > _TILE_DEPTH,
     witness=lambda at: at.dot({0: (1, 1), 64: (2, 1)}, (1, 17), c=at.edge),
     blocks=_serpentine,

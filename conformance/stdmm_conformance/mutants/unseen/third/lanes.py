@@ -9,7 +9,6 @@ from stdmm.core.values import (
     INFINITE,
     NAN,
     ONE,
-    ZERO,
     Value,
     add,
     floor_log2,
@@ -22,29 +21,17 @@ from stdmm.core.values import (
 from stdmm_conformance.mutants.arithmetic import Values, is_ordinary
 from stdmm_conformance.mutants.models.product import Line, Product
 from stdmm_conformance.mutants.mutant import ANY
-from stdmm_conformance.mutants.unseen.places import (
+from stdmm_conformance.mutants.unseen.conditions import (
     distinct_values,
-    fault,
+    has_scales,
     has_special,
-    in_blocked,
-    is_floating,
+    has_window,
 )
+from stdmm_conformance.mutants.unseen.places import fault, in_blocked
 
 _CUT_FORMATS = "bfloat16 binary16 e5m2 tf32 mxfp8-e5m2"
 # Two products that lie 36 bits apart, so that the second falls out of the first one's window.
 _GREAT, _SMALL = (2.0**8, 2.0**8), (2.0**-10, 2.0**-10)
-
-
-def _has_window(job: Product) -> bool:
-    return is_floating(job) and job.length > 1
-
-
-def _is_subnormal(x: Value, format: Format) -> bool:
-    return is_ordinary(x) and not format.twos_complement and floor_log2(x) < format.emin
-
-
-def _two_subnormals_vanish(job: Product, a: Value, b: Value) -> Value:
-    return ZERO if all(map(_is_subnormal, (a, b), job.formats)) else multiply(a, b)
 
 
 def _bytes_of(x: Value) -> Values:
@@ -126,15 +113,6 @@ fault(
     scope=ANY,
 )
 fault(
-    "3-two-subnormals-vanish",
-    "a product of two subnormals is taken as zero, as in a multiplier that rounds to their format",
-    "FMT-SUBNORMAL",
-    "binary16 e4m3 e5m2 mxfp8-e4m3 mxfp4 nvfp4",
-    when=is_floating,
-    witness=lambda at: at.dot([(2.0 ** (at.pair.formats[0].emin - 1),) * 2]),
-    product=_two_subnormals_vanish,
-)
-fault(
     "3-eight-of-nine-pieces",
     "binary32 is multiplied as three bfloat16 pieces a side, without the product of the lowest two",
     "SPC-PRODUCT",
@@ -157,7 +135,7 @@ in_blocked(
     "an int8's exponent comes from its leading sign bits, one too low for a negative power of two",
     "BLK-EXPONENT",
     "int8+bfloat16",
-    when=lambda job: _has_window(job) and INT8 in job.formats,
+    when=lambda job: has_window(job) and INT8 in job.formats,
     witness=lambda at: at.dot([(-2, 1), (1, 2.0**-34)], c=2),
     exponent=_sign_bits_counted,
     scope=ANY,
@@ -167,7 +145,7 @@ in_blocked(
     "positive and negative products go to two adder trees, and each tree finds its own E",
     "BLK-EXPONENT",
     _CUT_FORMATS,
-    when=_has_window,
+    when=has_window,
     witness=lambda at: at.dot([_GREAT, (-_SMALL[0], _SMALL[1])], c=-(2.0**16)),
     run_sum=_window_for_each_sign,
 )
@@ -176,7 +154,7 @@ in_blocked(
     "a block takes two passes under a running maximum, so its first half is cut by its own E",
     "BLK-CUT",
     _CUT_FORMATS,
-    when=lambda job: _has_window(job) and job.depth > job.length // 2,
+    when=lambda job: has_window(job) and job.depth > job.length // 2,
     witness=lambda at: at.dot({0: _SMALL, at.length - 1: _GREAT}, c=-(2.0**16)),
     run_sum=_first_pass_not_recut,
 )
@@ -185,7 +163,7 @@ in_blocked(
     "two neighbouring columns share one tree of comparators, and both take the greater E",
     "OP-ELEMENT",
     _CUT_FORMATS,
-    when=lambda job: _has_window(job) and job.columns > 1,
+    when=lambda job: has_window(job) and job.columns > 1,
     witness=lambda at: at.product([[_GREAT[0], _SMALL[0]]], [[_GREAT[1], 0], [0, _SMALL[1]]]),
     run_sums=_columns_share_window,
 )
@@ -194,7 +172,7 @@ fault(
     "an infinite sum goes round the scale's multiplier, so a zero or negative scale leaves it be",
     "SCL-SPECIAL",
     "e5m2-ue4m3-16 e5m2-binary32-128+e4m3-binary32-32",
-    when=lambda job: {"a_scales", "b_scales"} & job.inputs.keys() and has_special(job),
+    when=lambda job: has_scales(job) and has_special(job),
     witness=lambda at: at.dot([(inf, 1)], scales=(0, 1)),
     scaled=lambda job, x, scale: multiply(
         x, ONE if x.kind == INFINITE and scale.kind == FINITE else scale

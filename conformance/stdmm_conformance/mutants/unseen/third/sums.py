@@ -16,26 +16,19 @@ from stdmm.core.values import (
     total,
     whole_units,
 )
-from stdmm_conformance.mutants.arithmetic import Values, is_ordinary
+from stdmm_conformance.mutants.arithmetic import Values, is_ordinary, truncated
 from stdmm_conformance.mutants.models.product import Line, Product
 from stdmm_conformance.mutants.mutant import EXACT, LIBRARY
-from stdmm_conformance.mutants.unseen.places import Place, fault, in_blocked, is_floating
+from stdmm_conformance.mutants.unseen.conditions import is_floating, is_unscaled
+from stdmm_conformance.mutants.unseen.places import Place, fault, in_blocked
 from stdmm_conformance.operations.question import Question
 
 _FAR_FORMATS = "bfloat16 tf32 binary32"
 _PANEL = 256
 
 
-def _is_unscaled(job: Product) -> bool:
-    return is_floating(job) and not {"a_scales", "b_scales"} & job.inputs.keys()
-
-
 def _least_product(job: Product) -> int:
     return sum(format.least_exponent for format in job.formats)
-
-
-def _cut(x: Value, unit: int) -> Value:
-    return Value(FINITE, x.negative, whole_units(x, unit), unit)
 
 
 def _to_precision(job: Product, x: Value) -> Value:
@@ -60,7 +53,7 @@ def _kept_normalized(job: Product, x: Value) -> Value:
 
 def _tininess_one_late(job: Product, x: Value) -> Value:
     if is_ordinary(x) and floor_log2(x) == job.accumulator.emin - 1:
-        return _cut(_to_precision(job, x), job.accumulator.least_exponent)
+        return truncated(_to_precision(job, x), job.accumulator.least_exponent)
     return Product.round(job, x)
 
 
@@ -75,7 +68,7 @@ def _sticky_before_addition(job: Product, accumulator: Value, s: Value) -> Value
 def _lowest_limb_unread(job: Product, c: Value, terms: Values) -> Value:
     x, unit = Product.exact_sum(job, c, terms), _least_product(job) + 32
     is_sticky_only = is_ordinary(x) and floor_log2(x) >= unit + 64
-    return _cut(x, unit) if is_sticky_only else x
+    return truncated(x, unit) if is_sticky_only else x
 
 
 def _tie_and_least_product(at: Place) -> Question:
@@ -173,7 +166,7 @@ fault(
     "the loop that gathers the sticky bit of a long accumulator stops before its lowest 32 bits",
     "EXA-SUM",
     "bfloat16 tf32 binary32 binary64",
-    when=lambda job: _is_unscaled(job) and _least_product(job) < -149,
+    when=lambda job: is_unscaled(job) and _least_product(job) < -149,
     witness=_tie_and_least_product,
     exact_sum=_lowest_limb_unread,
     profiles=EXACT,
@@ -183,8 +176,8 @@ fault(
     "3-addend-jammed",
     "the long accumulator ends two bits below the least product, and c's lower bits are ORed in",
     "EXA-SUM",
-    "binary16 e4m3 e5m2",
-    when=lambda job: _is_unscaled(job) and job.depth and "c" in job.inputs,
+    "binary16 e4m3 e5m2 e4m3+e5m2 e5m2+e4m3",
+    when=lambda job: is_unscaled(job) and job.depth and "c" in job.inputs,
     witness=lambda at: at.dot([(1, 1), (-1, 1)], c=2.0**-60),
     exact_sum=_addend_jammed,
     profiles=EXACT,

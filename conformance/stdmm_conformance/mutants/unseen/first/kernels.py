@@ -8,7 +8,8 @@ from stdmm.core.rounding import round_to
 from stdmm.core.values import INFINITE, NAN, ONE, ZERO, Value, add, finite, is_zero, total
 from stdmm_conformance.mutants.models.product import Line, Product
 from stdmm_conformance.mutants.mutant import LIBRARY
-from stdmm_conformance.mutants.unseen.places import fault, in_blocked, is_floating
+from stdmm_conformance.mutants.unseen.conditions import is_floating, is_split
+from stdmm_conformance.mutants.unseen.places import fault, in_blocked
 
 _FORMATS = "bfloat16 binary16 e4m3 binary32"
 _split = partial(in_blocked, scope=LIBRARY)
@@ -38,10 +39,6 @@ def _two_warps(job: Product, a: Line, b: Line, segment: range, accumulator: Valu
     return job.round(total(sums))
 
 
-def _is_split(job: Product) -> bool:
-    return is_floating(job) and job.depth > (job.setting("split") or job.depth)
-
-
 def _sliver_merged(job: Product, split: int) -> list[range]:
     *whole, before, _ = Product.segments(job, split)
     return [*whole, range(before.start, job.depth)]
@@ -59,7 +56,7 @@ def _tail_load_moved_back(job: Product, name: str, row: int, column: int) -> int
 
 
 in_blocked(
-    "ring-drained-by-slot",
+    "1-ring-drained-by-slot",
     "a ring of three stages of 64 products drains its last two in the order of their slots",
     "BLK-ORDER",
     f"{_FORMATS} mxfp4",
@@ -68,7 +65,7 @@ in_blocked(
     blocks=_ring_drained_by_slot,
 )
 in_blocked(
-    "staggered-start",
+    "1-staggered-start",
     "to spread its loads, each tile of 64 columns starts 128 further along K, and wraps round",
     "OP-ELEMENT",
     _FORMATS,
@@ -77,7 +74,7 @@ in_blocked(
     blocks=_staggered,
 )
 in_blocked(
-    "two-warps-share-k",
+    "1-two-warps-share-k",
     "for 2 to 8 rows, with N from 16 and K from 128, two warps take 32 products each in turn",
     "BLK-SPLIT",
     "bfloat16 e4m3 binary32",
@@ -88,36 +85,36 @@ in_blocked(
     chain=_two_warps,
 )
 _split(
-    "workspace-in-result-format",
+    "1-workspace-in-result-format",
     "for a 16-bit result, the workspace of split K holds its segments in that format",
     "BLK-SPLIT",
     _FORMATS,
-    when=lambda job: _is_split(job) and job.result.bits == 16,
+    when=lambda job: is_split(job) and job.result.bits == 16,
     witness=lambda at: at.dot(
         {0: (1, 1), 1: (2**-6, 2**-6), 32: (-1, 1)}, split=32, out_format="bfloat16"
     ),
     join=lambda job, c, sums: total(round_to(x, job.result) for x in sums),
 )
 _split(
-    "sliver-merged",
+    "1-sliver-merged",
     "a last segment of under 32 products is given to the segment before",
     "BLK-SPLIT",
     _FORMATS,
-    when=lambda job: _is_split(job) and 0 < job.depth % job.setting("split") < 32,
+    when=lambda job: is_split(job) and 0 < job.depth % job.setting("split") < 32,
     witness=lambda at: at.dot({32: (1, 1)}, split=32, c=at.edge, bias=-at.edge),
     segments=_sliver_merged,
 )
 _split(
-    "two-sum-meets-infinity",
+    "1-two-sum-meets-infinity",
     "segments are joined by error-free additions, whose error term is NaN beside an infinity",
     "BLK-SPLIT",
     "bfloat16 binary16 e5m2 binary32",
-    when=_is_split,
+    when=is_split,
     witness=lambda at: at.dot({32: (inf, 1)}, split=32),
     join=lambda job, c, sums: NAN if total(sums).kind == INFINITE else total(sums),
 )
 fault(
-    "first-alpha-picks-epilogue",
+    "1-first-alpha-picks-epilogue",
     "the epilogue with no scaling is chosen where the first alpha is 1, whatever the others",
     "OP-EPILOGUE",
     _FORMATS,
@@ -127,7 +124,7 @@ fault(
     alpha=lambda job, alpha, scales: Product.alpha(job, ONE, scales),
 )
 fault(
-    "bias-tail-moved-back",
+    "1-bias-tail-moved-back",
     "the last load of 8 biases is moved back to stay in bounds, and its lanes are not shifted",
     "OP-ELEMENT",
     _FORMATS,

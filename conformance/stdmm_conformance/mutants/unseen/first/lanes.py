@@ -22,13 +22,8 @@ from stdmm.core.values import (
 )
 from stdmm_conformance.mutants.arithmetic import Values, is_ordinary, wrapped
 from stdmm_conformance.mutants.models.product import Line, Product
-from stdmm_conformance.mutants.unseen.places import (
-    distinct_values,
-    fault,
-    has_special,
-    in_blocked,
-    is_floating,
-)
+from stdmm_conformance.mutants.unseen.conditions import distinct_values, has_special, has_window
+from stdmm_conformance.mutants.unseen.places import fault, in_blocked
 
 _INFINITE = "bfloat16 binary16 e5m2 mxfp8-e5m2"
 _CUT = "bfloat16 binary16 tf32 e5m2 mxfp8-e5m2"
@@ -37,16 +32,12 @@ _CUT = "bfloat16 binary16 tf32 e5m2 mxfp8-e5m2"
 _CANCELLING = [(2.0**10, 2.0**10), (-(2.0**10), 2.0**10)]
 
 
-def _has_window(job: Product) -> bool:
-    return job.length > 1 and is_floating(job)
-
-
 def _can_cut(job: Product) -> bool:
-    return _has_window(job) and any(format.emin < -7 for format in job.formats)
+    return has_window(job) and any(format.emin < -7 for format in job.formats)
 
 
 def _flags_raised(job: Product) -> bool:
-    return _has_window(job) and has_special(job)
+    return has_window(job) and has_special(job)
 
 
 def _classified_as_a(job: Product, code: int, format: Format) -> Value:
@@ -115,7 +106,7 @@ def _short_correction(job: Product, product: Value, unit: int) -> int:
 
 
 fault(
-    "format-select-shared",
+    "1-format-select-shared",
     "in a mixed 8-bit product, B's detector of NaN and infinity follows A's format",
     "FMT-MIXED",
     "e4m3+e5m2 e5m2+e4m3 mxfp8-e4m3+mxfp8-e5m2",
@@ -124,7 +115,7 @@ fault(
     operand=_classified_as_a,
 )
 fault(
-    "eighth-lane-zero-detector",
+    "1-eighth-lane-zero-detector",
     "in every eighth lane, A's zero detector misses the last bit, and so the least subnormal",
     "FMT-SUBNORMAL",
     "bfloat16 binary16 e4m3 e5m2",
@@ -133,7 +124,7 @@ fault(
     lines=_eighth_lane_gated,
 )
 in_blocked(
-    "last-invalid-unwired",
+    "1-last-invalid-unwired",
     "the last lane's flag for zero times infinity is left out of the merge, so it is infinite",
     "SPC-NAN",
     _INFINITE,
@@ -142,7 +133,7 @@ in_blocked(
     run_sum=_last_invalid_unwired,
 )
 in_blocked(
-    "infinities-by-fours",
+    "1-infinities-by-fours",
     "opposite infinities make NaN only within four lanes, and between groups the first wins",
     "SPC-NAN",
     _INFINITE,
@@ -151,7 +142,7 @@ in_blocked(
     run_sum=_infinities_by_fours,
 )
 in_blocked(
-    "infinite-signs-xored",
+    "1-infinite-signs-xored",
     "the signs of infinite lanes are merged by exclusive or, so two negatives are positive",
     "SPC-INFINITY",
     _INFINITE,
@@ -160,7 +151,7 @@ in_blocked(
     run_sum=_infinite_signs_xored,
 )
 in_blocked(
-    "sliced-maximum",
+    "1-sliced-maximum",
     "the last two bits of E have their own tree, in which lanes that have lost still compete",
     "BLK-EXPONENT",
     _CUT,
@@ -169,7 +160,7 @@ in_blocked(
     window=_sliced_maximum,
 )
 in_blocked(
-    "exponent-from-both-maxima",
+    "1-exponent-from-both-maxima",
     "E is the largest exponent of A plus the largest of B, whichever lanes they are in",
     "BLK-EXPONENT",
     _CUT,
@@ -179,7 +170,7 @@ in_blocked(
     window=lambda job, bids: job.kept,
 )
 in_blocked(
-    "exponent-cleared-by-instruction",
+    "1-exponent-cleared-by-instruction",
     "an instruction takes two blocks, and the register for E is not cleared between them",
     "BLK-EXPONENT",
     _CUT,
@@ -189,7 +180,7 @@ in_blocked(
     window=_running_maximum,
 )
 in_blocked(
-    "short-shift-correction",
+    "1-short-shift-correction",
     "a negative product's shift is corrected toward zero from only the first four bits lost",
     "BLK-CUT",
     "bfloat16 binary16 tf32",
@@ -198,11 +189,11 @@ in_blocked(
     cut=_short_correction,
 )
 in_blocked(
-    "eight-lane-sum-wraps",
+    "1-eight-lane-sum-wraps",
     "the sum of each eight lanes is sized for products under 2^(E+1), and wraps in 39 bits",
     "BLK-CUT",
     "bfloat16 binary16 e4m3 e5m2 mxfp4",
-    when=lambda job: _has_window(job) and job.depth > 4,
+    when=lambda job: has_window(job) and job.depth > 4,
     witness=lambda at: at.dot([(1.5, 1.5)] * 8),
     tree=lambda job, x: sum(wrapped(sum(x[k : k + 8]), 39) for k in range(0, len(x), 8)),
 )

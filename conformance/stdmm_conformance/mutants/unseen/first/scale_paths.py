@@ -76,7 +76,7 @@ def _has_far_scale(job: Product) -> bool:
 
 
 fault(
-    "partial-scale-word-stale",
+    "1-partial-scale-word-stale",
     "B's scales come four to a word, and a last word that is not full leaves the one before",
     "SCL-LAYOUT",
     _SCALED,
@@ -85,7 +85,7 @@ fault(
     lines=_partial_word_stale,
 )
 fault(
-    "scale-tile-stride-floored",
+    "1-scale-tile-stride-floored",
     "A's scales lie in tiles of 128 rows by 4, and the count of tiles across is rounded down",
     "SCL-LAYOUT",
     _SCALED,
@@ -94,7 +94,7 @@ fault(
     lines=_tile_stride_floored,
 )
 fault(
-    "scale-product-in-binary16",
+    "1-scale-product-in-binary16",
     "two ue4m3 scales are multiplied in binary16, which is exact until it overflows",
     "SCL-SPECIAL",
     "nvfp4",
@@ -103,7 +103,7 @@ fault(
     scale_product=lambda job, a, b: round_to(multiply(a, b), BINARY16),
 )
 fault(
-    "dequantized-to-bfloat16",
+    "1-dequantized-to-bfloat16",
     "elements take their e8m0 scales in bfloat16, which is exact but for the ends of its range",
     "SPC-PRODUCT",
     "mxfp8-e4m3 mxfp8-e5m2 mxfp6-e3m2 mxfp4",
@@ -112,7 +112,7 @@ fault(
     lines=_dequantized_to_bfloat16,
 )
 fault(
-    "zero-scale-beats-nan",
+    "1-zero-scale-beats-nan",
     "the scale multiplier tests for zero before NaN, so a zero scale hides a NaN scale",
     "SCL-SPECIAL",
     "nvfp4 e4m3-binary32-128",
@@ -121,7 +121,7 @@ fault(
     scale_product=lambda job, a, b: ZERO if is_zero(a) or is_zero(b) else multiply(a, b),
 )
 fault(
-    "vector-alpha-drops-tensor-scales",
+    "1-vector-alpha-drops-tensor-scales",
     "tensor scales are folded into the scalar alpha, which a vector alpha replaces",
     "SCL-TENSOR",
     "nvfp4",

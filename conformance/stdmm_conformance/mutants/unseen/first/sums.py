@@ -6,7 +6,8 @@ from stdmm.core.values import Value, add, finite, floor_log2, total, whole_units
 from stdmm_conformance.mutants.arithmetic import Values, cut_sum, is_ordinary, wrapped
 from stdmm_conformance.mutants.models.product import Line, Product
 from stdmm_conformance.mutants.mutant import EXACT
-from stdmm_conformance.mutants.unseen.places import fault, is_floating
+from stdmm_conformance.mutants.unseen.conditions import is_floating
+from stdmm_conformance.mutants.unseen.places import fault
 
 _FAR = "bfloat16 tf32 binary32 binary64"
 
@@ -41,7 +42,7 @@ def _compensation_wraps(job: Product, a: Line, b: Line, c: Value) -> Value:
 
 
 fault(
-    "twelve-slices",
+    "1-twelve-slices",
     "each row and column is cut into 12 integer slices of 7 bits, and what lies below is lost",
     "EXA-SUM",
     _FAR,
@@ -51,7 +52,7 @@ fault(
     lines=_sliced,
 )
 fault(
-    "carry-ripples-one-word",
+    "1-carry-ripples-one-word",
     "in the long accumulator of each sign, a carry goes only one 32-bit word past the product",
     "EXA-SUM",
     _FAR,
@@ -61,7 +62,7 @@ fault(
     finite_sum=_carry_ripples_one_word,
 )
 fault(
-    "word-sum-wraps",
+    "1-word-sum-wraps",
     "the sum of one 32-bit word's products wraps where every element is the most negative",
     "INT-SUM",
     "int8 int4",
@@ -70,7 +71,7 @@ fault(
     finite_sum=_word_sum_wraps,
 )
 fault(
-    "compensation-wraps",
+    "1-compensation-wraps",
     "A is made unsigned by adding 128, and the column sums that undo it are kept in 16 bits",
     "INT-SUM",
     "int8",

@@ -19,7 +19,8 @@ from stdmm.core.values import (
 from stdmm_conformance.mutants.arithmetic import Values, is_ordinary, to_bits
 from stdmm_conformance.mutants.blind.witnesses import Terms
 from stdmm_conformance.mutants.models.product import Product
-from stdmm_conformance.mutants.unseen.places import Place, has_special, in_blocked, is_floating
+from stdmm_conformance.mutants.unseen.conditions import has_scales, has_special, is_floating
+from stdmm_conformance.mutants.unseen.places import Place, in_blocked
 
 _SINGLE = "bfloat16 binary16 e4m3 e5m2 binary32"
 
@@ -97,12 +98,11 @@ def _overflow_keeps_old_sign(job: Product, accumulator: Value, s: Value) -> Valu
 
 
 def _can_overflow(job: Product) -> bool:
-    is_scaled = "a_scales" in job.inputs or "b_scales" in job.inputs
-    return is_scaled or any(format.emin < -100 for format in job.formats)
+    return has_scales(job) or any(format.emin < -100 for format in job.formats)
 
 
 in_blocked(
-    "lookahead-misses-bit",
+    "1-lookahead-misses-bit",
     "the rounding incrementer's lookahead omits bit 11, so eleven ones carry into bit 12",
     "BLK-ACCUMULATE",
     "bfloat16 binary16 e4m3 binary32 binary64",
@@ -111,7 +111,7 @@ in_blocked(
     round=_lookahead_misses_bit,
 )
 in_blocked(
-    "guard-lost-on-carry",
+    "1-guard-lost-on-carry",
     "where the sum carries into a new binade, the old guard bit does not join the sticky bit",
     "BLK-ACCUMULATE",
     "bfloat16 binary16 e4m3 binary32 binary64",
@@ -120,7 +120,7 @@ in_blocked(
     add=_guard_lost_on_carry,
 )
 in_blocked(
-    "anticipation-corrected-late",
+    "1-anticipation-corrected-late",
     "after cancellation, the anticipator's error of one place is corrected only after rounding",
     "BLK-ACCUMULATE",
     _SINGLE,
@@ -131,7 +131,7 @@ in_blocked(
     add=_anticipation_corrected_late,
 )
 in_blocked(
-    "sticky-byte-unwired",
+    "1-sticky-byte-unwired",
     "the sticky tree lacks one byte: the bits 17 to 24 places below the last",
     "BLK-ACCUMULATE",
     _SINGLE,
@@ -142,7 +142,7 @@ in_blocked(
     add=_sticky_byte_unwired,
 )
 in_blocked(
-    "end-around-carry-lost",
+    "1-end-around-carry-lost",
     "a sum that outweighs an accumulator of its own binade is recomplemented with no carry",
     "BLK-ACCUMULATE",
     _SINGLE,
@@ -153,7 +153,7 @@ in_blocked(
     add=_end_around_carry_lost,
 )
 in_blocked(
-    "increment-dropped-when-idle",
+    "1-increment-dropped-when-idle",
     "a rounding increment is forwarded to the next addition, and lost if that adds zero",
     "BLK-ACCUMULATE",
     "bfloat16 binary16 e4m3 mxfp4 nvfp4",
@@ -163,7 +163,7 @@ in_blocked(
     accumulate=_increment_dropped_when_idle,
 )
 in_blocked(
-    "infinity-before-nan",
+    "1-infinity-before-nan",
     "an infinite block sum has priority over a NaN in the accumulator",
     "SPC-NAN",
     "bfloat16 binary16 e5m2 binary32 binary64",
@@ -172,7 +172,7 @@ in_blocked(
     accumulate=_infinity_before_nan,
 )
 in_blocked(
-    "overflow-keeps-old-sign",
+    "1-overflow-keeps-old-sign",
     "an overflow takes the sign of the nonzero accumulator, even where the sum reverses it",
     "BLK-OVERFLOW",
     "bfloat16 tf32 binary32 mxfp8-e4m3 mxfp4",
