@@ -21,6 +21,17 @@ def test_a_fault_that_cannot_show_is_reported_as_missed(monkeypatch):
     assert scoring.score("harmless").missed == ["e2m1 blocked"]
 
 
+def test_a_shortcut_is_tried_first_and_counts_only_if_it_catches(monkeypatch):
+    one = replace(all_mutants()["window-33"], formats=pairs_of(["bfloat16"]))
+    monkeypatch.setitem(all_mutants(), "window-33", one)
+    catches = "window/rivals/bfloat16/blocked/3"
+    listed = ["no/such/case", "examples/addend/blocked", catches]
+    assert scoring.score("window-33").shortcuts == []
+    monkeypatch.setattr(scoring, "_shortcuts", lambda: {"window-33": listed})
+    result = scoring.score("window-33")
+    assert (result.caught, result.shortcuts) == ({"bfloat16 blocked": catches}, [catches])
+
+
 @pytest.mark.parametrize("name", ["window-33", "other-kernel-full-tile", "row-wraps-at-16"])
 def test_stopping_at_the_first_wrong_element_changes_no_outcome(by_id, name):
     mutant, outcomes = all_mutants()[name], set()
@@ -34,7 +45,7 @@ def test_stopping_at_the_first_wrong_element_changes_no_outcome(by_id, name):
 
 
 def test_the_command_prints_the_score(cli):
-    result = cli("mutants", "window-33", "--verbose", "--jobs", 1)
+    result = cli("mutants", "blind-sign-moved-*", "--verbose", "--jobs", 1)
     assert result.status == 0
     assert "Mutation score: 100%" in result.out
-    assert "e4m3 blocked: caught by " in result.out
+    assert "int8 blocked: caught by " in result.out
