@@ -2,15 +2,6 @@
 
 from stdmm_conformance.explain.comparison import first_parting, render_comparison
 from stdmm_conformance.explain.rendering import render
-from stdmm_conformance.explain.steps import Section, Step, Trace
 from stdmm_conformance.explain.tracing import trace_element
 
-__all__ = [
-    "Section",
-    "Step",
-    "Trace",
-    "first_parting",
-    "render",
-    "render_comparison",
-    "trace_element",
-]
+__all__ = ["first_parting", "render", "render_comparison", "trace_element"]

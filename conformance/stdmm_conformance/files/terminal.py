@@ -1,5 +1,7 @@
-"""Laying out paragraphs and columns for a terminal."""
+"""Paragraphs, columns and remarks for a terminal."""
 
+import os
+import sys
 import textwrap
 from collections.abc import Sequence
 
@@ -18,3 +20,9 @@ def aligned(rows: Sequence[Sequence[str]], gap: int = 2) -> list[str]:
     """Pad the cells so that each column starts at one place."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [(" " * gap).join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def tell(source: str | os.PathLike[str], text: str, warning: bool = False) -> None:
+    """Say on stderr what was assumed about a file."""
+    line = f"stdmm: {'warning: ' * warning}{os.fspath(source)}: {text}"
+    print(printable(line, None), file=sys.stderr)

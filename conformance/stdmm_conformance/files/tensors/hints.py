@@ -1,23 +1,16 @@
-"""What a user says about a text file, and what a reader says back about its assumptions."""
+"""What a user says about how a text file is laid out."""
 
 import os
 import re
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from stdmm import InputError
 from stdmm.arrays.arguments import choice
-from stdmm_conformance.files.text import printable
+from stdmm_conformance.files.terminal import tell
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
-
-
-def tell(source: str | os.PathLike[str], text: str, warning: bool = False) -> None:
-    """Say on stderr what was assumed about a file."""
-    line = f"stdmm: {'warning: ' * warning}{os.fspath(source)}: {text}"
-    print(printable(line, None), file=sys.stderr)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from stdmm.arrays.size_limits import checked_shape
 from stdmm.arrays.tiles import scale_names, tiled
 from stdmm.core.scaling import SCALED_FORMATS, scaled_format_named
 from stdmm_conformance.files.tensors import is_text, neighbours, read_tensor, text_files
-from stdmm_conformance.files.tensors.hints import Hints, hints_for, tell
+from stdmm_conformance.files.tensors.hints import Hints, hints_for
+from stdmm_conformance.files.terminal import tell
 
 Options = Mapping[str, Any]
 

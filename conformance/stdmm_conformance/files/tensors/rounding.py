@@ -16,6 +16,7 @@ from stdmm.ops.quantization import quantizable_format
 from stdmm_conformance.files import tensors
 from stdmm_conformance.files.tensors.hints import hints_for
 from stdmm_conformance.files.tensors.product import warn_of_scales
+from stdmm_conformance.files.tensors.text import csv_text
 
 Options = Mapping[str, Any]
 
@@ -57,7 +58,7 @@ def _arguments(typed: Options) -> dict[str, Any]:
 
 
 def _print(array: Array, format: Format | None) -> None:
-    sys.stdout.write(tensors.text.csv_text(read(array, "the result", format)))
+    sys.stdout.write(csv_text(read(array, "the result", format)))
 
 
 def convert_file(typed: Options, format: str, saturate: bool) -> None:

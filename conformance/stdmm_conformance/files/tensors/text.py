@@ -15,8 +15,9 @@ from stdmm.arrays.codes import Array, Encoded, code_dtype
 from stdmm.core.encoding import encode, is_representable
 from stdmm.core.formats import BINARY64, Format
 from stdmm_conformance.files.tensors import lines, numbers
-from stdmm_conformance.files.tensors.hints import SEPARATORS, Hints, tell
+from stdmm_conformance.files.tensors.hints import SEPARATORS, Hints
 from stdmm_conformance.files.tensors.layout import Layout, find_layout
+from stdmm_conformance.files.terminal import tell
 
 MEMORY_IMAGES = (".memh", ".mem", ".hex")
 _MAX_NAMED = 5

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from stdmm import InputError
-from stdmm_conformance.files.tensors.hints import tell
+from stdmm_conformance.files.terminal import tell
 from stdmm_conformance.running.offline import memh_layout
 from stdmm_conformance.running.offline.memh_version_1 import STATUSES
 from stdmm_conformance.running.offline.returned import MAX_BYTES, Returned, results_text
