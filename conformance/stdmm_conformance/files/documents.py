@@ -41,6 +41,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return merged
 
 
+def versions(kind: str) -> list[int]:
+    """The versions of a kind of file that this release reads."""
+    rule = _written_schemas()[kind]["properties"]["version"]
+    return list(rule.get("enum") or [rule["const"]])
+
+
 def parse(text: str, kinds: str | tuple[str, ...], source: str) -> dict[str, Any]:
     """A document that says it is of one of these kinds, in a version that this release reads."""
     kinds = (kinds,) if isinstance(kinds, str) else kinds
@@ -52,8 +58,7 @@ def parse(text: str, kinds: str | tuple[str, ...], source: str) -> dict[str, Any
         ) from None
     if not isinstance(document, dict) or document.get("stdmm") not in kinds:
         raise InputError(f'{source} is not a {kinds[0]} file: expected "stdmm": "{kinds[0]}" in it')
-    rule = _written_schemas()[document["stdmm"]]["properties"]["version"]
-    known = rule.get("enum") or [rule["const"]]
+    known = versions(document["stdmm"])
     if document.get("version") not in known:
         stated = json.dumps(document.get("version"))[:20]
         raise InputError(
@@ -70,7 +75,7 @@ def validate(document: Any, kind: str, source: str) -> None:
     from referencing import Registry
 
     every = schemas()
-    registry = Registry().with_contents((f"{name}.json", x) for name, x in every.items()).crawl()
+    registry = Registry().with_contents((f"{name}.json", x) for name, x in every.items())
     first = next(Draft202012Validator(every[kind], registry=registry).iter_errors(document), None)
     if first is not None:
         error = best_match([first])
@@ -78,8 +83,13 @@ def validate(document: Any, kind: str, source: str) -> None:
         raise InputError(f"{source}: at {error.json_path[:100]}, {reason}. Correct that entry")
 
 
+def loads(text: str, kinds: str | tuple[str, ...], source: str) -> dict[str, Any]:
+    """A checked document, from its text."""
+    document = parse(text, kinds, source)
+    validate(document, document["stdmm"], source)
+    return document
+
+
 def load(path: Path, kinds: str | tuple[str, ...], limit: int = MAX_BYTES) -> dict[str, Any]:
     """A checked document, from a file."""
-    document = parse(read_text(path, limit), kinds, str(path))
-    validate(document, document["stdmm"], str(path))
-    return document
+    return loads(read_text(path, limit), kinds, str(path))

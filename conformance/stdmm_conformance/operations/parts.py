@@ -37,7 +37,7 @@ def random_input(axes: Axes) -> Input:
         "R for each value, for stochastic rounding. R is the code, read as unsigned. "
         "The format, int32 or binary64, only gives the width."
     )
-    return Input(description, axes, needed_with="random_width")
+    return Input(description, axes, needed_with="random_width", is_raw=True)
 
 
 def result(axes: Axes = ("M", "N")) -> dict[str, Output]:

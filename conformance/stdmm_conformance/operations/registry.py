@@ -34,9 +34,13 @@ class Input:
     operand: bool = False
     """An operand is always given, and claims name its format."""
     needed_with: str | None = None
-    """An attribute or input that cannot be given without this one."""
+    """An attribute or input that is given if and only if this one is."""
+    only_with: str | None = None
+    """An attribute without which this one has no meaning."""
     option: str | None = None
     """What a claim must list among its options to cover a question with this input."""
+    is_raw: bool = False
+    """Whether its codes are unsigned integers, so that its format gives only their width."""
 
 
 @dataclass(frozen=True)

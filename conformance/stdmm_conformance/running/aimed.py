@@ -6,7 +6,7 @@ module nor the probes that it calls may draw differently within a version: a tes
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -17,7 +17,7 @@ from stdmm.devices import Instruction, Model
 from stdmm_conformance.hardware import probes
 from stdmm_conformance.hardware.setting import Setting, Side
 from stdmm_conformance.operations.question import Question
-from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.case import Case, LazyAnswer
 from stdmm_conformance.targets.base import EngineTarget
 
 VERSION = 1
@@ -119,7 +119,8 @@ def questions_of(form: Form) -> Iterator[Question]:
 
 def _case(id: str, question: Question) -> Case:
     tested = question.record.requirements[question.profile]
-    return Case(id, (tested,), _FAULT, question, _STANDARD.answer(question))
+    # An export, or a run of one case, reads few of the answers or none.
+    return Case(id, (tested,), _FAULT, question, LazyAnswer(partial(_STANDARD.answer, question)))
 
 
 @lru_cache(maxsize=128)

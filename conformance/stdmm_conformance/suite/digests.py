@@ -1,13 +1,13 @@
 """Large answers, which a vector file holds as the SHA-256 of each output."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Mapping
 
 from stdmm import InputError
 from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.formats import Format
 from stdmm_conformance.operations.question import Answer, Question
+from stdmm_conformance.suite.case import LazyAnswer
 from stdmm_conformance.suite.hexadecimal import codes_from_hex, codes_to_hex
 
 PREFIX = "sha256:"
@@ -18,7 +18,7 @@ def digest_of(codes: Array, format: Format) -> str:
     return PREFIX + hashlib.sha256(codes_to_hex(codes, format).encode()).hexdigest()
 
 
-class DigestedAnswer(Mapping[str, Array]):
+class DigestedAnswer(LazyAnswer):
     """The right answer, of which some outputs are stored as digests.
 
     A right answer is recognised by the digests alone. The codes are computed only when they are
@@ -26,6 +26,7 @@ class DigestedAnswer(Mapping[str, Array]):
     """
 
     def __init__(self, stored: Mapping[str, str], question: Question, source: str) -> None:
+        super().__init__(self._checked)
         self.stored, self._question, self._source = stored, question, source
         self._outputs = question.outputs()
 
@@ -39,8 +40,7 @@ class DigestedAnswer(Mapping[str, Array]):
                 return False
         return True
 
-    @cached_property
-    def _codes(self) -> Answer:
+    def _checked(self) -> Answer:
         record, (arguments, keywords) = self._question.record, self._question.call()
         result, answer = record.function(*arguments, **keywords, engine="auto"), {}
         for name, (format, shape) in self._outputs.items():
@@ -52,12 +52,3 @@ class DigestedAnswer(Mapping[str, Array]):
                 "correct it, or store the answer's words"
             )
         return answer
-
-    def __getitem__(self, name: str) -> Array:
-        return self._codes[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._outputs)
-
-    def __len__(self) -> int:
-        return len(self._outputs)

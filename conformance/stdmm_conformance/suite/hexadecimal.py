@@ -23,6 +23,8 @@ def to_words(codes: Array, width: int) -> str:
     """The codes in row-major order, with `width` digits each and spaces between."""
     if width in _MACHINE_WIDTHS and codes.itemsize * 2 == width:
         return codes.astype(f">u{width // 2}").tobytes().hex(" ", width // 2)
+    if width == codes.itemsize == 1:
+        return " ".join(codes.tobytes().hex()[1::2])
     return " ".join(f"{code:0{width}x}" for code in codes.ravel().tolist())
 
 

@@ -10,8 +10,8 @@ from stdmm import STANDARD_VERSION, InputError
 from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.formats import format_named
 from stdmm_conformance.operations.question import Answer, Question, Tensor
-from stdmm_conformance.operations.registry import operation_named
 from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.consistency import require_consistent
 from stdmm_conformance.suite.digests import PREFIX, DigestedAnswer, digest_of
 from stdmm_conformance.suite.hexadecimal import (
     codes_from_hex,
@@ -124,27 +124,13 @@ def _version(stored: Mapping[str, Any]) -> int:
     return 2 if keys & _SINCE_VERSION_2 or _has_digests(stored) else 1
 
 
-def _check_shapes(stored: Mapping[str, Any]) -> None:
-    """A target would rightly refuse inputs that do not fit each other, and be blamed for it."""
-    inputs, sizes = operation_named(stored["operation"]).inputs, {"1": ("its definition", 1)}
-    for name in sorted(stored["inputs"], key=lambda name: not inputs[name].operand):
-        for axis, size in zip(inputs[name].axes, stored["inputs"][name]["shape"], strict=True):
-            if "/" in axis or (size == 1 and axis != "K" and not inputs[name].operand):
-                continue
-            other, wanted = sizes.setdefault(axis, (name, size))
-            if size != wanted:
-                raise InputError(
-                    f"{axis} is {size} in {name}, but {wanted} in {other}: correct the shapes"
-                )
-
-
 def case_from_json(stored: Mapping[str, Any], source: str) -> Case:
     """The inverse of `case_to_json`, for JSON that meets the schema."""
     place = f"{source}, case {stored['id']}"
     expected: Mapping[str, Array]
     try:
         question = question_from_json(stored)
-        _check_shapes(stored)
+        require_consistent(question)
         if _has_digests(stored):
             _check_names(stored["expected"], question)
             # A few bytes of recipe and digest can describe an answer that fills the memory.

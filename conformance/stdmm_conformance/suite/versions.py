@@ -11,9 +11,11 @@ from typing import Any
 
 from stdmm import InputError
 from stdmm_conformance.files import documents
+from stdmm_conformance.files.terminal import tell
 from stdmm_conformance.files.text import read_text
 from stdmm_conformance.operations.question import Question
 from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.requirements import REQUIREMENTS
 from stdmm_conformance.suite.storage import case_from_json, outline, outline_key
 
 DATA = Path(__file__).parent / "data"
@@ -21,6 +23,8 @@ DATA = Path(__file__).parent / "data"
 MANIFEST = "manifest.json"
 Wanted = Callable[[Question], bool]
 _RESTORE = "copy the suite again, or reinstall stdmm"
+_parsed: dict[str, list[dict[str, Any]]] = {}
+"""The cases of each vector file that has been read, by its digest. Suites share files."""
 
 
 @cache
@@ -117,13 +121,20 @@ class Suite:
                 yield expanded[stored["id"]]
 
 
-def _vector_file(path: Path, digest: str) -> dict[str, Any]:
+def _stored_cases(path: Path, digest: str, is_shipped: bool) -> list[dict[str, Any]]:
     text = read_text(path)
     if _sha256(text) != digest:
         raise InputError(
             f"{path} is truncated or altered, as its SHA-256 is not the manifest's: {_RESTORE}"
         )
-    return documents.parse(text, "vectors", str(path))
+    if digest not in _parsed:
+        # The tests hold the published files to the schema, and their digests pin them.
+        read = documents.parse if is_shipped else documents.loads
+        _parsed[digest] = cases = read(text, "vectors", str(path))["cases"]
+        if unknown := {id for case in cases for id in case["requirements"]} - REQUIREMENTS.keys():
+            listed = f"{', '.join(sorted(unknown)):.200}"
+            tell(path, f"the standard has no requirement {listed}: check the spelling", True)
+    return _parsed[digest]
 
 
 def _read_folder(folder: Path) -> Suite:
@@ -143,11 +154,7 @@ def _read_folder(folder: Path) -> Suite:
     for name, digest in digests.items():
         path = folder / name
         files[name] = path = path if path.exists() else shipped.get((name, digest), path)
-        document = _vector_file(path, digest)
-        # The tests hold the published files to the schema, and their digests pin them.
-        if (name, digest) not in shipped:
-            documents.validate(document, "vectors", str(path))
-        stored += [(name, case) for case in document["cases"]]
+        stored += [(name, case) for case in _stored_cases(path, digest, (name, digest) in shipped)]
     if len({case["id"] for _, case in stored}) != len(stored):
         raise InputError(f"{folder} holds two cases with one id: give each its own")
     versions = manifest["standard"], manifest["suite"]

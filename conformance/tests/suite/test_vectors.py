@@ -143,6 +143,13 @@ def test_a_malformed_vector_file_is_refused(small_suite, old, new, message):
         list(load_suite(small_suite).cases())
 
 
+def test_an_unknown_requirement_is_named_and_its_case_still_runs(cli, small_suite):
+    rewrite(small_suite, lambda text: text.replace('"EXA-SUM"', '"EXA-SUN"', 1))
+    done = cli("run", "--target", "reference", "--suite", small_suite)
+    assert done.status == 0
+    assert "examples.json: the standard has no requirement EXA-SUN" in done.err
+
+
 @pytest.mark.parametrize(
     ("file", "damage", "message"),
     [

@@ -113,10 +113,3 @@ def test_a_packed_axis_may_be_written_as_a_float():
     x = {"format": "e2m1", "shape": [1, 2], "packed_axis": 1.0, "hex": "42"}
     question = question_from_json({"operation": "convert", "attributes": {}, "inputs": {"x": x}})
     assert question.inputs["x"].codes.tolist() == [[2, 4]]
-
-
-def test_inputs_that_do_not_fit_each_other_are_refused():
-    [case] = json.loads((SAMPLE / "sample.json").read_text())["cases"]
-    case["inputs"]["a"]["shape"], case["inputs"]["b"]["shape"] = [2, 4], [5, 2]
-    with pytest.raises(InputError, match=r"sample.json, case .*: K is 5 in b, but 4 in a"):
-        case_from_json(case, "sample.json")

@@ -151,10 +151,10 @@ register(
         inputs={
             "a": Input("M by K.", ("M", "K"), operand=True),
             "a_scales": Input("M by blocks.", ("M", "K/a_scaled"), needed_with="a_scaled"),
-            "a_tensor_scale": _TENSOR_SCALE,
+            "a_tensor_scale": replace(_TENSOR_SCALE, only_with="a_scaled"),
             "b": Input("K by N.", ("K", "N"), operand=True),
             "b_scales": Input("Blocks by N.", ("K/b_scaled", "N"), needed_with="b_scaled"),
-            "b_tensor_scale": _TENSOR_SCALE,
+            "b_tensor_scale": replace(_TENSOR_SCALE, only_with="b_scaled"),
             "c": Input("M by N: always written in full.", ("M", "N"), option="c"),
             "alpha": Input("M or 1, by N or 1.", ("M", "N"), option="alpha"),
             "beta": Input("A scalar.", SCALAR, option="beta"),
