@@ -11,7 +11,6 @@ from stdmm_conformance.cli import main
 from stdmm_conformance.files.harness import copy_c_harness
 from stdmm_conformance.running import aimed
 from stdmm_conformance.suite import versions as suites
-from stdmm_conformance.suite.storage import vector_file
 
 
 @pytest.fixture
@@ -40,18 +39,25 @@ def by_id(shipped):
     return {case.id: case for case in shipped.cases(smoke_only=True)}
 
 
+@pytest.fixture(scope="session")
+def small_suite_files():
+    texts = {
+        name: (suites.DATA / "1.0" / name).read_text() for name in ("field.json", "examples.json")
+    }
+    return texts | {suites.MANIFEST: suites.manifest_text(texts, "1.0", "1.0")}
+
+
 @pytest.fixture
-def small_suite(tmp_path, by_id):
+def small_suite(tmp_path, small_suite_files):
     """A folder with the worked examples and the field faults."""
     folder = tmp_path / "suite"
     folder.mkdir()
-    texts = {
-        f"{name}.json": vector_file(case for id, case in by_id.items() if id.startswith(name))
-        for name in ("field", "examples")
-    }
-    for name, text in {**texts, suites.MANIFEST: suites.manifest_text(texts, "1.0", "1.0")}.items():
+    for name, text in small_suite_files.items():
         (folder / name).write_text(text)
     return folder
+
+
+_few_aimed_cases = cache(aimed.aimed_cases.__wrapped__)
 
 
 @pytest.fixture
@@ -60,8 +66,14 @@ def published(small_suite, monkeypatch):
     monkeypatch.setattr(suites.Suite, "is_published", True)
     monkeypatch.setattr(aimed, "_DOTS", 32)
     monkeypatch.setattr(aimed, "_MIXED_DOTS", 32)
-    monkeypatch.setattr(aimed, "aimed_cases", cache(aimed.aimed_cases.__wrapped__))
+    monkeypatch.setattr(aimed, "aimed_cases", _few_aimed_cases)
     return ["--suite", small_suite]
+
+
+@pytest.fixture
+def undiagnosed(monkeypatch):
+    """For a test of verdicts alone: no failure is shrunk, or traced to its cause."""
+    monkeypatch.setattr("stdmm_conformance.reports.findings", lambda *_, **__: [])
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import typer
 
 from stdmm_conformance.cli import _suite_options as shared
 from stdmm_conformance.files.outputs import check_outside
+from stdmm_conformance.files.text import counted
 
 
 def command(
@@ -30,4 +31,5 @@ def command(
     check_outside(bundle, [suite])
     claim = read_claim(level, profile, classes, case_ids, capabilities, disclosed)
     written = write_bundle(bundle, form, load_suite(suite), claim)
-    print(f"Wrote {len(written.cases):,} cases to {bundle}. Its README.txt says what to do next.")
+    cases = counted(len(written.cases), "case")
+    print(f"Wrote {cases} to {bundle}. Its README.txt says what to do next.")

@@ -7,15 +7,18 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from stdmm import InputError
 from stdmm.core.formats import BINARY32, WIDE
 from stdmm.core.operation import is_integer_pair
+from stdmm.devices import catalogue
 from stdmm_conformance.generators.build import values
 from stdmm_conformance.operations.hostile import STYLES, draw
 from stdmm_conformance.operations.question import Answer, Kind, Question
 from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.running.disclosure import model_answer
 from stdmm_conformance.running.judge import NAN_BITS, VALUE, ZERO_SIGN, Comparison, compare
 from stdmm_conformance.running.runner import PASSED, Outcome, run_cases
 from stdmm_conformance.suite.case import Case
@@ -62,9 +65,13 @@ def _suspects(question: Question) -> Iterator[tuple[str, Suspect]]:
     # Imported here, as a run that passes has no use for them.
     from stdmm_conformance.mutants import all_mutants
 
-    for mutant in all_mutants().values():
-        if _can_show(mutant, question):
-            yield mutant.name if mutant.name.startswith(_MODEL) else mutant.fault, mutant.answer
+    for mutant in (x for x in all_mutants().values() if _can_show(x, question)):
+        if mutant.name.startswith(_MODEL):
+            # The fast engine would compile each model, which a few small cases do not repay.
+            model = catalogue()[mutant.name.removeprefix(_MODEL)]
+            yield mutant.name, partial(model_answer, model, engine="reference")
+        else:
+            yield mutant.fault, mutant.answer
 
 
 def _departure(suspect: Suspect, outcome: Outcome) -> Comparison | None:

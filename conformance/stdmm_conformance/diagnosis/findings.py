@@ -8,7 +8,7 @@ from stdmm_conformance.diagnosis.shown import shown_requirements
 from stdmm_conformance.diagnosis.shrinking import shrink
 from stdmm_conformance.running.aimed import FAMILY
 from stdmm_conformance.running.disclosure import held_to
-from stdmm_conformance.running.judge import NAN_BITS, ZERO_SIGN
+from stdmm_conformance.running.judge import NAN_BITS, VALUE, ZERO_SIGN
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import FAILED, Outcome
 from stdmm_conformance.running.tally import NO_ANSWER, failure_kind
@@ -17,9 +17,9 @@ from stdmm_conformance.targets.base import Target
 
 _NOT_THE_MODEL = "The device departs from its model. `stdmm identify` may find a better one."
 _TITLES = {
-    "value": "Wrong values",
-    "nan-bits": "Wrong NaN bits",
-    "zero-sign": "Wrong signs of zero",
+    VALUE: "Wrong values",
+    NAN_BITS: "Wrong NaN bits",
+    ZERO_SIGN: "Wrong signs of zero",
     NO_ANSWER: "No usable answer",
 }
 

@@ -57,7 +57,8 @@ class _Wrong:
     @property
     def subnormal(self) -> Any:
         """Those that are subnormal, or all if an input is: a sum does not say which term failed."""
-        inputs = self.question.inputs.values()
+        records = self.question.record.inputs
+        inputs = (x for name, x in self.question.inputs.items() if not records[name].is_raw)
         return _is_subnormal(self.right, self.format) | any(
             _is_subnormal(x.binary64(), x.format).any() for x in inputs
         )
@@ -97,11 +98,10 @@ def _breaches(outcome: Outcome, name: str, format: Format) -> Iterator[str]:
     nans, zeros = np.isnan(right) & np.isnan(got), right == got
     if nans.any():
         yield "SPC-CANONICAL"
+    valued = ~nans
     if zeros.any() and question.record.kin in _ZERO_SIGN:
         yield _ZERO_SIGN[question.record.kin]
-        valued = ~nans & ~zeros
-    else:
-        valued = ~nans
+        valued &= ~zeros
     if not valued.any():
         return
     is_conversion = question.operation == "convert"

@@ -24,3 +24,8 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
 def printable(text: str, limit: int | None = MAX_SHOWN) -> str:
     """The text, cut short, with a space for each character that a terminal or XML would act on."""
     return "".join(c if c.isprintable() else " " for c in text[:limit])
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 case" or "1,024 cases"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -7,6 +7,7 @@ from stdmm_conformance.reports import wording
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import FAILED, UNSUPPORTED
 from stdmm_conformance.running.verdict import Verdict
+from stdmm_conformance.system.status import NOT_CHECKED
 
 
 def _add_outcomes(suite: Element, run: Run) -> None:
@@ -32,7 +33,7 @@ def junit_text(run: Run, verdict: Verdict) -> str:
             SubElement(properties, "property", name=f"worst ulps: {scope} {name}", value=str(ulps))
     _add_outcomes(suite, run)
     whole = SubElement(suite, "testcase", classname="run", name="is-whole")
-    if verdict.gaps or verdict.status == 2:
+    if verdict.gaps or verdict.status == NOT_CHECKED:
         SubElement(whole, "error", message=printable(" ".join(verdict.gaps) or verdict.reason))
     SubElement(suite, "system-out").text = wording.summary(run.tally.total)
     totals = {

@@ -9,15 +9,15 @@ import numpy as np
 from stdmm.arrays.codes import Encoded, code_dtype
 from stdmm.core.formats import Format
 from stdmm_conformance.diagnosis.shown import shown_requirements
-from stdmm_conformance.files.text import printable
-from stdmm_conformance.operations.question import Tensor
+from stdmm_conformance.files.tensors.numbers import hex_code
+from stdmm_conformance.files.text import counted, printable
+from stdmm_conformance.operations.question import Question
 from stdmm_conformance.operations.registry import OPERATIONS
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import Outcome
 from stdmm_conformance.running.tally import FURTHER, Counts, Group, Tally
 from stdmm_conformance.running.verdict import CONFORMANT
 from stdmm_conformance.suite.classes import CLASSES
-from stdmm_conformance.suite.hexadecimal import digits
 
 MAX_SHOWN = 12
 
@@ -29,7 +29,7 @@ def facts(run: Run) -> list[tuple[str, str]]:
         f"level {selection.level}",
         *([f"profile {selection.profile}"] if selection.profile else []),
         *selection.classes,
-        *([f"{len(selection.further)} further claims"] if selection.further else []),
+        *([counted(len(selection.further), "further claim")] if selection.further else []),
         *selection.ids,
     ]
     entries = [
@@ -96,12 +96,13 @@ def ulps_text(counts: Counts) -> str:
 
 
 def summary(total: Counts) -> str:
-    """The totals, with the failures that have no wrong value counted apart."""
+    """The totals, with any failures that have no wrong value counted apart."""
+    kinds = {"NaN bits": total.nan_bits, "the sign of zero": total.zero_sign}
+    apart = [f"{n:,} differ{'s' * (n == 1)} only in {kind}" for kind, n in kinds.items() if n]
     return (
         f"{total.passed:,} passed, {total.failed:,} failed, {total.unsupported:,} unsupported; "
-        f"{total.elements:,} results compared. Of the failures, {total.nan_bits:,} differ only in "
-        f"NaN bits and {total.zero_sign:,} only in the sign of zero."
-    )
+        f"{counted(total.elements, 'result')} compared."
+    ) + (f" Of the failures, {' and '.join(apart)}." if apart else "")
 
 
 def code_text(code: int, format: Format) -> str:
@@ -109,7 +110,7 @@ def code_text(code: int, format: Format) -> str:
     value = Encoded(np.array(code, code_dtype(format)), format).binary64().item()
     is_whole = math.isfinite(value) and value.is_integer() and abs(value) < 1e15
     decimal = f"{value:.0f}" if is_whole else repr(value)
-    return f"{decimal} (0x{code:0{digits(format)}x})"
+    return f"{decimal} ({hex_code(code, format)})"
 
 
 def failure_text(outcome: Outcome) -> str:
@@ -117,21 +118,26 @@ def failure_text(outcome: Outcome) -> str:
     assert outcome.comparison is not None
     first, count = outcome.comparison.first, outcome.comparison.wrong.total()
     format, _ = outcome.case.question.outputs()[first.output]
+    others = f", and {count - 1:,} more differ{'s' * (count == 2)}" if count > 1 else ""
     return (
         f"{first.output}{list(first.index)} is {code_text(first.got, format)}, not "
-        f"{code_text(first.expected, format)}{f', and {count - 1:,} more differ' * (count > 1)}: "
-        + ", ".join(shown_requirements(outcome))
+        f"{code_text(first.expected, format)}{others}: " + ", ".join(shown_requirements(outcome))
     )
 
 
-def _tensor_text(tensor: Tensor) -> str:
-    flat = tensor.codes.ravel()
+def _input_line(question: Question, name: str) -> tuple[str, str]:
+    tensor, is_raw = question.inputs[name], question.record.inputs[name].is_raw
+    label, flat = f"{name} ({'unsigned' if is_raw else tensor.format.name})", tensor.codes.ravel()
+
+    def text(code: int) -> str:
+        return f"{code} ({code:#x})" if is_raw else code_text(code, tensor.format)
+
     if flat.size <= MAX_SHOWN:
-        return ", ".join(code_text(code, tensor.format) for code in flat.tolist()) or "empty"
+        return label, ", ".join(map(text, flat.tolist())) or "empty"
     used = np.flatnonzero(flat)
-    shown = [f"[{k}] {code_text(int(flat[k]), tensor.format)}" for k in used[:MAX_SHOWN]]
+    shown = [f"[{k}] {text(int(flat[k]))}" for k in used[:MAX_SHOWN]]
     rest = f"{used.size - MAX_SHOWN:,} more" if used.size > MAX_SHOWN else "the rest 0"
-    return f"{flat.size:,} entries: " + ", ".join([*shown, rest])
+    return label, f"{flat.size:,} entries: " + ", ".join([*shown, rest])
 
 
 def case_lines(outcome: Outcome) -> list[tuple[str, str]]:
@@ -141,17 +147,15 @@ def case_lines(outcome: Outcome) -> list[tuple[str, str]]:
     settings = [key if x is True else f"{key} {x}" for key, x in attributes if x is not False]
     lines = [(question.operation, ", ".join(settings))]
     if comparison is None:
-        return lines + [
-            (f"{k} ({x.format.name})", _tensor_text(x)) for k, x in question.inputs.items()
-        ]
+        return lines + [_input_line(question, name) for name in question.inputs]
     first = comparison.first
     format, shape = question.outputs()[first.output]
     if shape != (1, 1):
         lines.append(
             ("element", f"{list(first.index)} of {first.output}, {shape[0]} by {shape[1]}")
         )
-    inputs = question.one_element(first.output, first.index).inputs
-    lines += [(f"{name} ({x.format.name})", _tensor_text(x)) for name, x in inputs.items()]
+    element = question.one_element(first.output, first.index)
+    lines += [_input_line(element, name) for name in element.inputs]
     return [
         *lines,
         ("expected", code_text(first.expected, format)),

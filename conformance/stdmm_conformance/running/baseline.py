@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from stdmm_conformance.files.text import counted
 from stdmm_conformance.running.evidence import REFUSED, RIGHT, WRONG, Evidence
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.results import recheck
@@ -55,7 +56,8 @@ class Changes:
 
     def lines(self) -> Iterator[str]:
         """What to print after the verdict."""
-        yield f"Against the baseline: {len(self.new):,} new failures, {len(self.mended):,} mended."
+        new = counted(len(self.new), "new failure")
+        yield f"Against the baseline: {new}, {len(self.mended):,} mended."
         kinds = {
             "New": self.new,
             "Passed before, and now unsupported": self.lost,

@@ -12,6 +12,7 @@ import stdmm
 from stdmm import InputError
 from stdmm.devices import Model
 from stdmm_conformance.files import documents
+from stdmm_conformance.files.text import read_text
 from stdmm_conformance.running import aimed
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.classes import CLASSES, is_in_class
@@ -19,7 +20,9 @@ from stdmm_conformance.suite.selection import Part, Selection, select
 from stdmm_conformance.suite.versions import Suite
 
 MAX_BYTES = 1 << 20
-_CARRIERS = ("capabilities", "results", "soak", "bundle")
+"""The largest capability file. The files of a run carry a claim too, and may be larger."""
+_RUNS = ("results", "soak", "bundle")
+_IS_OF_A_RUN = re.compile(rf'"stdmm"\s*:\s*"({"|".join(_RUNS)})"')
 
 
 @dataclass(frozen=True)
@@ -107,11 +110,12 @@ class Claim:
 
 def _stated_in(path: Path, has_other_model: bool) -> Claim:
     """The claim of a capability file, or that under which results, a soak or a bundle was made."""
-    stated = documents.load(path, _CARRIERS)
+    text = read_text(path)
+    if len(text.encode()) > MAX_BYTES and not _IS_OF_A_RUN.search(text):
+        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB: shorten it")
+    stated = documents.loads(text, ("capabilities", *_RUNS), str(path))
     if stated["stdmm"] != "capabilities":
         return Claim.from_json(stated, path)
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB: shorten it")
     try:
         selection = select(classes=stated.get("classes"), further=stated.get("further"))
     except InputError as error:

@@ -36,11 +36,6 @@ class Comparison:
     first: Difference
     """The first wrong value, or if there is none, the first other difference."""
 
-    @property
-    def worst_ulps(self) -> float:
-        """0 if the differences are only in NaN bits or the sign of zero."""
-        return max(self.ulps, default=0)
-
 
 def _place(code: int, format: Format) -> int:
     """Where a code stands among the format's values. Infinity follows the largest."""

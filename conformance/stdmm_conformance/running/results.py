@@ -9,7 +9,7 @@ from typing import Any
 import stdmm
 from stdmm import InputError
 from stdmm_conformance.files import documents
-from stdmm_conformance.files.text import printable
+from stdmm_conformance.files.text import counted, printable
 from stdmm_conformance.running.claims import Claim
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import FAILED, UNSUPPORTED, Outcome, judge_answer
@@ -78,7 +78,7 @@ def _misstatements(
     document: Mapping[str, Any], run: Run, verdict: Verdict, wrong: list[str]
 ) -> list[str]:
     found = (
-        [f"The stated status of {len(wrong):,} cases is false, from {wrong[0]} on."]
+        [f"The stated status of {counted(len(wrong), 'case')} is false, from {wrong[0]} on."]
         if wrong
         else []
     )
@@ -124,7 +124,7 @@ def recheck(path: Path, suite: Path | None) -> tuple[Run, Verdict, list[str]]:
             wrong += [id] if run.outcomes[-1].status != entry["status"] else []
     if strays:
         run.problems.append(
-            f"{len(strays):,} results are repeated or unknown, from {strays[0]} on."
+            f"It has {counted(len(strays), 'repeated or unknown result')}, from {strays[0]} on."
         )
     verdict = judge_run(run)
     return run, verdict, _misstatements(document, run, verdict, wrong)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from stdmm_conformance.files.text import counted
 from stdmm_conformance.running import disclosure
 from stdmm_conformance.running.aimed import FAMILY
 from stdmm_conformance.running.evidence import MISSING, REFUSED, RIGHT, WRONG, Account, Evidence
@@ -28,6 +29,11 @@ class Verdict:
     """The ids of the cases on which a disclosed model does not fit."""
 
 
+def _cases(number: int, singular: str, plural: str) -> str:
+    """So many cases, and then the verb that agrees."""
+    return f"{counted(number, 'case')} {singular if number == 1 else plural}"
+
+
 def _too_small(run: Run) -> str | None:
     """Why even a clean run of this selection is no evidence for a claim."""
     if not run.suite.is_published:
@@ -45,13 +51,13 @@ def _gaps(run: Run, asked: Account, parts: Mapping[str, Account]) -> Iterator[st
     yield from run.problems
     yield from selection.respelt().untested(run.suite)
     if missing := asked.ids[MISSING]:
-        yield f"There is no result for {len(missing):,} cases, from {missing[0]} on."
+        yield f"There is no result for {counted(len(missing), 'case')}, from {missing[0]} on."
         if missing[0].startswith(FAMILY) and run.target.startswith("offline:"):
             yield "Those are aimed at the model: to get them, give --disclosed to stdmm export."
     if total.passed + total.failed == 0:
         yield "Nothing was checked, as the target answered no case."
     if selection.is_claim and total.unsupported:
-        yield f"{total.unsupported:,} cases of what is claimed were unsupported."
+        yield f"Of what is claimed, {_cases(total.unsupported, 'was', 'were')} unsupported."
     claimed = [name for name in selection.parts(run.suite.standard) if name in parts]
     if not missing and (
         left_out := [name for name in claimed if parts[name].ids[MISSING] or not parts[name].size]
@@ -64,7 +70,7 @@ def _conformance(run: Run, whole: list[str], gaps: list[str]) -> tuple[str, str,
     if total.failed:
         return (
             NON_CONFORMANT,
-            f"{total.failed:,} of {total.passed + total.failed:,} cases failed.",
+            f"{total.failed:,} of {counted(total.passed + total.failed, 'case')} failed.",
             1,
         )
     if gaps:
@@ -80,9 +86,9 @@ def _conformance(run: Run, whole: list[str], gaps: list[str]) -> tuple[str, str,
 def _disclosure(
     run: Run, model: str, asked: Account, whole: Mapping[str, Account], gaps: list[str]
 ) -> tuple[str, str, int]:
-    failed = f"{run.tally.total.failed:,} cases differ from the standard"
+    failed = f"{_cases(run.tally.total.failed, 'differs', 'differ')} from the standard"
     if wrong := asked.ids[WRONG]:
-        detail = f"it differs on {len(wrong):,} cases, from {wrong[0]} on"
+        detail = f"it differs on {counted(len(wrong), 'case')}, from {wrong[0]} on"
         return NON_CONFORMANT, f"{failed}. Nor does the model {model} fit: {detail}.", 1
     matches = f"{failed}, and all {len(asked.ids[RIGHT]):,} answers fit the model {model}"
     if gaps:
@@ -90,7 +96,7 @@ def _disclosure(
     if small := _too_small(run):
         return INCOMPLETE, f"{matches}, but {small}.", 0
     if not any(account.departures for account in whole.values()):
-        refused = f"{len(asked.ids[REFUSED]):,} cases were unsupported"
+        refused = f"{_cases(len(asked.ids[REFUSED]), 'was', 'were')} unsupported"
         return (
             INCOMPLETE,
             f"{matches}, but neither a class nor all that it covers is whole: {refused}.",
@@ -108,7 +114,7 @@ def _model_soak(run: Run, model: str, gaps: list[str]) -> tuple[str, str, int]:
     """A soak holds the answers to the model itself, so its counts say nothing of the standard."""
     total = run.tally.total
     if total.failed:
-        detail = f"it differs on {total.failed:,} of {total.passed + total.failed:,} cases"
+        detail = f"it differs on {total.failed:,} of {counted(total.passed + total.failed, 'case')}"
         return NON_CONFORMANT, f"The model {model} does not fit: {detail}.", 1
     matches = f"All {total.passed:,} answers fit the model {model}"
     if gaps:

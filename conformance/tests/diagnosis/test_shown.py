@@ -7,8 +7,14 @@ import numpy as np
 import pytest
 
 import stdmm
+from stdmm.core.formats import BINARY32
 from stdmm_conformance.diagnosis.shown import shown_requirements
-from stdmm_conformance.running.runner import run_cases
+from stdmm_conformance.generators.build import values
+from stdmm_conformance.operations.drawing import random_words
+from stdmm_conformance.operations.question import Question
+from stdmm_conformance.reports.wording import case_lines
+from stdmm_conformance.running.runner import judge_answer, run_cases
+from stdmm_conformance.suite.case import Case
 from stdmm_conformance.targets.base import FunctionTarget
 
 CONVERSION = "conversion/binary32/binary16/rne"
@@ -62,3 +68,15 @@ def test_every_report_says_only_that(cli, tmp_path, monkeypatch):
     assert re.findall(r'<tr class="failed"><td>([A-Z-]+)<', page.read_text()) == ["CVT-ZERO"]
     message = ElementTree.parse(junit).find(".//failure").get("message")
     assert re.fullmatch(r"d\[.*\] is 0 \(0x0000\), not -0 \(0x8000\).*: CVT-ZERO", message)
+
+
+def test_random_bits_are_shown_as_integers_and_are_never_subnormal():
+    inputs = {"x": values([[1 + 2**-12]], BINARY32), "random": random_words([5], 64)}
+    attributes = {"out_format": "binary16", "rounding": "stochastic", "random_width": 64}
+    question = Question("convert", attributes | {"saturate": False}, inputs)
+    right, wrong = ({"d": np.uint16([[code]])} for code in (0x3C00, 0x3C01))
+    outcome = judge_answer(
+        Case("a/b", ("FMT-SUBNORMAL", "RND-STOCHASTIC"), "", question, right), wrong
+    )
+    assert shown_requirements(outcome) == ("RND-STOCHASTIC",)
+    assert ("random (unsigned)", "5 (0x5)") in case_lines(outcome)

@@ -37,7 +37,7 @@ def check(cli, tmp_path):
         (wrong(0, "2") | wrong(1), 0, f"with other bits:\n  {IDS[0]}\n"),
         (wrong(0) | wrong(4), 1, f"New:\n  {IDS[4]}\n"),
         (wrong(0) | {4: f"unsupported {IDS[4]} no"}, 2, f"now unsupported:\n  {IDS[4]}\n"),
-        (wrong(0) | {4: ""}, 2, "no result for 1 cases"),
+        (wrong(0) | {4: ""}, 2, "no result for 1 case,"),
     ],
 )
 def test_only_new_failures_give_1(check, tmp_path, changes, status, listed):

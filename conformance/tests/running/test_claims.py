@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 import stdmm
+from stdmm_conformance.running import claims
 
 CLAIM = {
     "stdmm": "capabilities",
@@ -41,8 +42,19 @@ def test_a_claim_selects_its_cases_and_verifies(cli, published, submit):
     assert result.status == 0
     assert [id for id in ids if not id.endswith("/blocked")] == ["field/tf32-cut"]
     assert CLAIM["implementation"] in result.out
+    assert "unit-16, 1 further claim\n" in result.out
+    assert "Of the failures" not in result.out
     verified = cli("verify", path, *published)
     assert (verified.status, "Verdict: conformant" in verified.out) == (0, True)
+
+
+def test_only_a_capability_file_is_limited_to_1_mib_and_before_it_is_parsed(submit, tmp_path):
+    _, results = submit("reference")
+    results.write_text(results.read_text() + " " * claims.MAX_BYTES)
+    assert claims.read_claim(capabilities=results).selection.classes == ("unit-16",)
+    (tmp_path / "claim.json").write_text(json.dumps(CLAIM) + "}" * claims.MAX_BYTES)
+    with pytest.raises(stdmm.InputError, match="over the limit of 1 MiB"):
+        claims.read_claim(capabilities=tmp_path / "claim.json")
 
 
 def test_a_further_claim_that_nothing_tests_is_refused(submit):
@@ -51,6 +63,7 @@ def test_a_further_claim_that_nothing_tests_is_refused(submit):
     assert (result.status, "no case tests the further entry" in result.err) == (2, True)
 
 
+@pytest.mark.usefixtures("undiagnosed")
 def test_a_submission_carries_its_model_whole(cli, published, submit, tmp_path):
     (tmp_path / "ours.toml").write_text(stdmm.load_model("h100").to_toml())
     result, path = submit("model:h100", model="ours.toml")
@@ -61,6 +74,7 @@ def test_a_submission_carries_its_model_whole(cli, published, submit, tmp_path):
     assert "fit the model nvidia-hopper. That covers unit-16." in verified.out
 
 
+@pytest.mark.usefixtures("undiagnosed")
 def test_an_altered_model_cannot_pass_for_the_catalogues(cli, published, submit, tmp_path):
     text = stdmm.load_model("h100").to_toml().replace("alignment_bits = 25", "alignment_bits = 12")
     (tmp_path / "ours.toml").write_text(text)
@@ -91,6 +105,7 @@ def test_no_report_overwrites_the_claim(cli, tmp_path):
         lambda d: d.update(standard="2.0"),
     ],
 )
+@pytest.mark.usefixtures("undiagnosed")
 def test_a_forged_submission_is_not_borne_out(cli, published, submit, forgery):
     _, path = submit("reference")
     edit(path, forgery)
@@ -98,6 +113,7 @@ def test_a_forged_submission_is_not_borne_out(cli, published, submit, forgery):
     assert (verified.status, "not borne out" in verified.out) == (1, True)
 
 
+@pytest.mark.usefixtures("undiagnosed")
 def test_a_failing_submission_cannot_be_relabelled(cli, published, submit):
     _, path = submit("numpy")
     edit(path, lambda d: d.update(verdict="conformant"))
@@ -148,6 +164,7 @@ def test_the_page_shrinks_and_explains_each_kind_of_failure(cli, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["claim.json", "r.json"])
+@pytest.mark.usefixtures("undiagnosed")
 def test_damaged_files_never_give_a_traceback(cli, published, submit, tmp_path, name):
     submit("reference")
     path, rng = tmp_path / name, random.Random(name)

@@ -10,7 +10,8 @@ import stdmm
 from stdmm_conformance.diagnosis.shrinking import shrink
 from stdmm_conformance.generators.build import dot
 from stdmm_conformance.running.judge import compare
-from stdmm_conformance.running.runner import FAILED, run_cases
+from stdmm_conformance.running.runner import FAILED, judge_answer, run_cases
+from stdmm_conformance.suite.digests import DigestedAnswer
 from stdmm_conformance.system.interruption import Interruption
 from stdmm_conformance.targets.base import FunctionTarget
 from stdmm_conformance.targets.kinds import open_in_process
@@ -47,12 +48,19 @@ def test_numpy_fails_and_says_that_it_widened(cli, published):
 
 @pytest.mark.parametrize("name", ["numpy", "torch"])
 def test_native_targets_never_call_the_reference(name, by_id, monkeypatch):
-    for function in ("matmul", "convert", "quantize"):
+    for function in ("matmul", "convert", "quantize", "function", "rows"):
         monkeypatch.setattr(f"stdmm.engines.dispatch.{function}", None)
+    statuses = set()
     with open_in_process(name) as target:
-        outcomes = list(run_cases(target, by_id.values()))
-    assert {outcome.status for outcome in outcomes} == {"passed", "failed", "unsupported"}
-    assert [x.reason for x in outcomes if x.status == FAILED and x.comparison is None] == []
+        for case in by_id.values():
+            try:
+                answer = target.answer(case.question)
+            except NotImplementedError:
+                statuses.add("unsupported")
+            else:
+                if not isinstance(case.expected, DigestedAnswer):
+                    statuses.add(judge_answer(case, answer).status)
+    assert statuses == {"passed", "failed", "unsupported"}
 
 
 def test_torch_gets_narrow_operands_as_they_are(monkeypatch):
@@ -111,14 +119,14 @@ def test_refusing_part_of_a_claimed_class_is_incomplete(cli, published, python_t
 def test_differences_are_told_apart(right, given, kind, ulps):
     answers = ({"d": np.array([[code]], np.uint32)} for code in (right, given))
     comparison = compare(dot([1], [1], "bfloat16", "exact"), *answers)
-    assert (comparison.first.kind, comparison.worst_ulps) == (kind, ulps)
+    assert (comparison.first.kind, max(comparison.ulps, default=0)) == (kind, ulps)
 
 
 def test_a_wrong_sign_of_zero_fails_and_is_counted_apart(cli, published, python_target):
     target = python_target(f"d = {RIGHT[7:]}\nreturn np.where(d == 0, -d, d)")
     result = cli("run", "--target", target, "--case", "examples/no-negative-zero/*", *published)
     assert result.status == 1
-    assert "0 differ only in NaN bits and 2 only in the sign of zero" in result.out
+    assert "compared. Of the failures, 2 differ only in the sign of zero." in result.out
 
 
 def test_a_failure_shrinks_to_one_product(by_id):

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from stdmm import InputError
+from stdmm.arrays import safetensors_file
 from stdmm.arrays.codes import Array, code_dtype, storage_dtype
 from stdmm.arrays.reading import from_codes
 from stdmm.core.formats import Format
-from stdmm_conformance.files.tensors import safetensors_file
 from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.running.offline.returned import Returned
 from stdmm_conformance.suite.case import Case
@@ -26,7 +26,8 @@ Write results.safetensors with a tensor "ID:NAME" for each output, as codes or i
 own type. In its metadata, "unsupported ID" gives the reason for leaving a case out, and
 "info device" and "info software" say what was tested.
 """
-_HEAD = {"stdmm": "bundle-cases", "version": 1}
+KIND, VERSION = "bundle-cases", 1
+_HEAD = {"stdmm": KIND, "version": VERSION}
 
 
 def _listed(case: Case) -> dict[str, Any]:
