@@ -17,6 +17,7 @@ from stdmm.devices import Model
 from stdmm_conformance.hardware.setting import Side
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.hexadecimal import to_words
 from stdmm_conformance.targets.base import EngineTarget, Target
 from stdmm_conformance.targets.model import ModelTarget
 
@@ -57,10 +58,6 @@ def _padded(codes: Array, rows: int, columns: int, filling: int = 0) -> Array:
     whole = np.full((rows, columns), filling, codes.dtype)
     whole[: codes.shape[0], : codes.shape[1]] = codes
     return whole
-
-
-def _words(codes: Array) -> str:
-    return codes.astype(codes.dtype.newbyteorder(">")).tobytes().hex(" ", codes.itemsize)
 
 
 @dataclass(frozen=True)
@@ -136,7 +133,8 @@ class Steps:
             yield str(FIRST * (step == 0) + LAST * (step == steps - 1))
             for name in ("a", "b", "a_scales", "b_scales", "c", "d"):
                 if name in chain[step]:
-                    yield _words(chain[step][name][where.get(name[0], (rows, columns))])
+                    codes = chain[step][name][where.get(name[0], (rows, columns))]
+                    yield to_words(codes, 2 * codes.itemsize)
 
     def write(self, folder: Path) -> None:
         """Write ARITHMETIC/A+B.memh in the folder."""
@@ -155,6 +153,7 @@ class Steps:
 
 
 def _side(name: str) -> Side:
+    """Unlike `Side.named`, it takes integers."""
     scaled = SCALED_FORMATS.get(name)
     return Side(scaled.element, scaled) if scaled else Side(format_named(name))
 

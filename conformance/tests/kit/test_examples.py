@@ -14,6 +14,7 @@ from stdmm_conformance.suite.case import Case
 
 pytest.importorskip("amaranth")
 
+STORED = Path(__file__).parents[1] / "stored"
 RTL = f"RTL=examples/stdmm_unit.v {Path(__file__).with_name('package_checks.sv')}"
 
 
@@ -54,11 +55,11 @@ def test_the_scoreboard_passes_our_unit_and_catches_a_fault(kit, run, read_steps
     ):
         assert line in passed.stdout
 
-    caught = make("fault")
+    caught = make("fault", "ARGS=+random=1500")
     assert caught.returncode == 0
     assert "MISMATCH" in caught.stdout
     assert "caught the planted fault" in caught.stdout
-    assert bench("+fault", "+random=1500").returncode != 0
+    assert "FAILED" in caught.stdout
     assert "unknown arithmetic" in bench("+arithmetic=h100").stdout
 
     vectors = kit / "vectors/blocked/binary16+binary16.memh"
@@ -67,6 +68,8 @@ def test_the_scoreboard_passes_our_unit_and_catches_a_fault(kit, run, read_steps
     assert "formats: 1 of 2, but not (('bfloat16', 'bfloat16'), 'binary32')" in replayed.stdout
     bins = (line.split("\t") for line in (kit / "bins.txt").read_text().splitlines())
     assert {(x[1], x[2]) for x in bins if x[3] == "0"} == empty_bins(read_steps(vectors))
+    stored = bench(f"+vectors={STORED / 'steps-1/blocked/binary16+binary16.memh'}")
+    assert (stored.returncode, " 0 wrong" in stored.stdout) == (0, True)
     (kit / "altered.memh").write_text(vectors.read_text()[:-9] + "12345678\n")
     altered = bench("+vectors=altered.memh")
     assert altered.returncode != 0

@@ -10,9 +10,11 @@ from stdmm.core.operands import Operand
 from stdmm.devices import dot_code
 from stdmm_conformance.hardware.setting import Side
 from stdmm_conformance.kit import folder as kit_folder
+from stdmm_conformance.kit.steps import Shape, steps_of
 from stdmm_conformance.running.claims import Claim
 from stdmm_conformance.soak.cases import SoakCases
 from stdmm_conformance.suite.selection import select
+from stdmm_conformance.suite.versions import load_suite
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -48,6 +50,18 @@ def test_the_chains_end_in_the_suite_s_results(cli, read_steps, shipped, tmp_pat
         tmp_path / "kit/vectors/blocked",
         select("smoke", None, [classes]).cases(shipped),
     )
+
+
+def test_stored_steps_of_version_1_are_read_and_still_written(read_steps, tmp_path):
+    folder = STORED / "steps-1" / "blocked"
+    ids = {id for path in folder.iterdir() for id, *_ in read_steps(path)}
+    cases = list(load_suite(Path("1.0")).cases(named=ids.__contains__))
+    assert len(cases) == 2
+    check_chains(read_steps, folder, cases)
+    for steps in steps_of(None, cases, Shape(2, 2)):
+        steps.write(tmp_path)
+    for path in folder.iterdir():
+        assert (tmp_path / "blocked" / path.name).read_text() == path.read_text()
 
 
 def test_soak_cases_are_those_of_a_run_with_that_seed(cli, read_steps, shipped, tmp_path):

@@ -1,23 +1,18 @@
 """The one rule for evidence: no positive verdict without every needed answer, from one device."""
 
-import hashlib
 import json
 import random
 import shlex
 import sys
-from pathlib import Path
 
 import pytest
 
 import stdmm
-from stdmm_conformance.running import aimed
-from stdmm_conformance.running.claims import read_claim
 from stdmm_conformance.running.offline.bundle import read_bundle
 from stdmm_conformance.suite.versions import load_suite
 from stdmm_conformance.targets.kinds import open_in_process
 from stdmm_conformance.targets.protocol.replies import result_line
 
-STORED = Path(__file__).parents[1] / "stored"
 HEAD = {"stdmm": "capabilities", "version": 1, "implementation": "Example"}
 TF32 = {"operation": "convert", "operands": ["binary32"], "results": ["tf32"]}
 CLAIMS = {
@@ -54,6 +49,7 @@ def misspellings(value):
 
 
 @pytest.mark.parametrize("verdict", CLAIMS)
+@pytest.mark.usefixtures("undiagnosed")
 def test_verify_needs_every_answer_and_every_name(cli, published, tmp_path, verdict):
     (target, claimed), path, rng = CLAIMS[verdict], tmp_path / "r.json", random.Random(1)
     done = cli(
@@ -108,6 +104,7 @@ def check(cli, published, tmp_path):
 
 
 @pytest.mark.parametrize("verdict", CLAIMS)
+@pytest.mark.usefixtures("undiagnosed")
 def test_check_needs_every_answer_from_one_device(answered, check, tmp_path, verdict):
     (target, claimed), rng, ours = CLAIMS[verdict], random.Random(2), ["device A"]
     lines = answered(target, *capabilities(tmp_path, **claimed))
@@ -221,11 +218,13 @@ def test_further_entries_alone_select_just_their_cases(cli, published, tmp_path)
         "--target reference --class unit-16 --class library-exact --profile blocked",
     ],
 )
+@pytest.mark.usefixtures("undiagnosed")
 def test_a_claim_that_is_partly_unasked_or_unsupported_is_incomplete(cli, published, options):
     done = cli("run", *options.split(), *published)
     assert (done.status, "Verdict: incomplete" in done.out) == (2, True)
 
 
+@pytest.mark.usefixtures("undiagnosed")
 def test_a_few_answers_disclose_nothing(cli, published, python_target, tmp_path):
     target = python_target(
         "if a.shape != (1, 3): raise NotImplementedError\n"
@@ -236,16 +235,19 @@ def test_a_few_answers_disclose_nothing(cli, published, python_target, tmp_path)
     assert "disclosed" not in json.loads((tmp_path / "r.json").read_text())["classes"].values()
 
 
+@pytest.mark.usefixtures("undiagnosed")
 def test_a_device_that_answers_all_of_its_model_is_disclosed_without_a_class(cli, published):
     done = cli("run", "--target", "model:v100", "--disclosed", "v100", *published)
     assert (done.status, "That covers all that the model covers." in done.out) == (0, True)
 
 
+@pytest.mark.usefixtures("undiagnosed")
 def test_a_model_that_only_the_aimed_cases_contradict_is_not_disclosed(cli, tmp_path):
     text = stdmm.load_model("h100").to_toml()
     assert "exponent_floor = -133" in text
     (tmp_path / "m.toml").write_text(text.replace("exponent_floor = -133", "exponent_floor = -134"))
-    options = "--target", "model:h100", "--class", "unit-16", "--suite", "1.0", "--disclosed"
+    claim = capabilities(tmp_path, further=[product("bf16", profiles=["blocked"], options=["c"])])
+    options = "--target", "model:h100", *claim, "--suite", "1.0", "--disclosed"
     done = cli("run", *options, tmp_path / "m.toml")
     assert (done.status, "cases, from aimed/bfloat16/" in done.out) == (1, True)
 
@@ -260,6 +262,7 @@ def test_a_model_that_does_not_fit_is_shown_beside_the_device(cli, published):
     assert f"{case.expected['d'].item():08x}" in got
 
 
+@pytest.mark.usefixtures("undiagnosed")
 def test_a_model_that_says_it_is_contradicted_is_not_disclosed(cli, published, tmp_path):
     note = 'unconfirmed = ["bfloat16: NOT CONFIRMED. 3 of 9 results differ.", '
     text = stdmm.load_model("h100").to_toml().replace("unconfirmed = [", note)
@@ -269,6 +272,7 @@ def test_a_model_that_says_it_is_contradicted_is_not_disclosed(cli, published, t
     assert (done.status, "The model says of itself" in done.out) == (2, True)
 
 
+@pytest.mark.usefixtures("undiagnosed")
 def test_a_class_that_the_model_covers_in_part_is_not_borne_out(cli, published, tmp_path):
     path = tmp_path / "r.json"
     cli("run", "--target", "model:v100", "--disclosed", "v100", "--json", path, *published)
@@ -277,15 +281,6 @@ def test_a_class_that_the_model_covers_in_part_is_not_borne_out(cli, published, 
     path.write_text(json.dumps(document))
     done = cli("verify", path, *published)
     assert (done.status, "It says disclosed for the class unit-16" in done.out) == (1, True)
-
-
-def test_released_results_keep_a_true_verdict_and_lose_a_false_one(cli):
-    true = cli("verify", STORED / "results-1-disclosed.json")
-    assert (true.status, "Verdict: disclosed" in true.out) == (0, True)
-    assert "No case was aimed at the model's own limits" in true.out
-    false = cli("verify", STORED / "results-1-misspelt-claim.json")
-    assert (false.status, "spelt a format another way" in false.out) == (1, True)
-    assert "no result for 119 cases, from field/binary32-narrowed/blocked on" in false.out
 
 
 @pytest.mark.parametrize(
@@ -306,33 +301,9 @@ def test_the_printed_command_works_as_printed(cli, published, tmp_path, monkeypa
         return cli(*shlex.split(done.out.split("To reproduce: stdmm ")[1].splitlines()[0]))
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("stdmm_conformance.diagnosis.findings.likely_cause", lambda *_: "")
     capabilities(tmp_path, further=[product("bfloat16")])
     done = cli("run", *options.split(), "--json", "r.json", *published)
     assert failure(reproduced(done)) == failure(done)
     again = cli("merge" if "soak" in options else "verify", "r.json", *published)
     assert failure(reproduced(again)) == failure(done)
-
-
-def test_files_of_version_2_open(cli):
-    suite = "--suite", STORED / "bundle-1" / "suite"
-    verified = cli("verify", STORED / "results-2.json", *suite)
-    checked = cli("check", STORED / "bundle-2", STORED / "bundle-2" / "results.txt", *suite)
-    for done in (verified, checked):
-        assert "answers fit the model nvidia-hopper, but these vectors" in done.out
-    assert "statements agree" in verified.out
-    merged = cli("merge", STORED / "soak-2.json", *suite)
-    assert "nvidia-hopper does not fit" in merged.out
-    stored = json.loads((STORED / "soak-2.json").read_text())
-    assert f"{stored['totals']['failed']} failed" in merged.out
-
-
-def test_the_aimed_cases_are_drawn_as_they_were_released():
-    """Results name only the version of the draws, so this digest may never change."""
-    digest, suite = hashlib.sha256(), load_suite(Path("1.0"))
-    for model, name in (("b200", "unit-mx"), ("b200", "unit-nvfp4"), ("mi300x", "unit-16")):
-        for form in read_claim(classes=[name], disclosed=model).forms(suite):
-            for question in aimed.questions_of(form):
-                digest.update(form.label.encode())
-                for tensor in question.inputs.values():
-                    digest.update(tensor.codes.astype("<u8").tobytes())
-    assert digest.hexdigest() == "c3c3beacb60238ccd5f6614b4e0f3a6f86f67c2d4aed9aa5efe905d4ce245739"

@@ -1,9 +1,13 @@
 """Files that an earlier release wrote. The samples are never edited."""
 
+import hashlib
 import json
 import shutil
 from pathlib import Path
 
+import pytest
+
+from stdmm_conformance.running import aimed
 from stdmm_conformance.running.claims import read_claim
 from stdmm_conformance.studies.mismatch.report import load_report, to_json
 from stdmm_conformance.suite.versions import load_suite
@@ -51,3 +55,38 @@ def test_a_mismatch_report_of_version_1_opens_whole(cli):
     path = STORED / "mismatch-report-1.json"
     assert json.loads(to_json(load_report(path))) == json.loads(path.read_text())
     assert "18.1% [7.0%, 29.2%]" in cli("mismatch", "--from", path).out
+
+
+@pytest.mark.usefixtures("undiagnosed")
+def test_released_results_keep_a_true_verdict_and_lose_a_false_one(cli):
+    true = cli("verify", STORED / "results-1-disclosed.json")
+    assert (true.status, "Verdict: disclosed" in true.out) == (0, True)
+    assert "No case was aimed at the model's own limits" in true.out
+    false = cli("verify", STORED / "results-1-misspelt-claim.json")
+    assert (false.status, "spelt a format another way" in false.out) == (1, True)
+    assert "no result for 119 cases, from field/binary32-narrowed/blocked on" in false.out
+
+
+@pytest.mark.usefixtures("undiagnosed")
+def test_files_of_version_2_open(cli):
+    verified = cli("verify", STORED / "results-2.json", *SUITE)
+    checked = cli("check", STORED / "bundle-2", STORED / "bundle-2" / "results.txt", *SUITE)
+    for done in (verified, checked):
+        assert "answers fit the model nvidia-hopper, but these vectors" in done.out
+    assert "statements agree" in verified.out
+    merged = cli("merge", STORED / "soak-2.json", *SUITE)
+    assert "nvidia-hopper does not fit" in merged.out
+    stored = json.loads((STORED / "soak-2.json").read_text())
+    assert f"{stored['totals']['failed']} failed" in merged.out
+
+
+def test_the_aimed_cases_are_drawn_as_they_were_released():
+    """Results name only the version of the draws, so this digest may never change."""
+    digest, suite = hashlib.sha256(), load_suite(Path("1.0"))
+    for model, name in (("b200", "unit-mx"), ("b200", "unit-nvfp4"), ("mi300x", "unit-16")):
+        for form in read_claim(classes=[name], disclosed=model).forms(suite):
+            for question in aimed.questions_of(form):
+                digest.update(form.label.encode())
+                for tensor in question.inputs.values():
+                    digest.update(tensor.codes.astype("<u8").tobytes())
+    assert digest.hexdigest() == "c3c3beacb60238ccd5f6614b4e0f3a6f86f67c2d4aed9aa5efe905d4ce245739"

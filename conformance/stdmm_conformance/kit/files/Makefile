@@ -48,7 +48,7 @@ scoreboard: bench
 	build/bench/Vbench +arithmetic=$(ARITHMETIC) $(ARGS)
 
 fault: bench
-	build/bench/Vbench +fault | tee build/fault.log
+	build/bench/Vbench +fault $(ARGS) | tee build/fault.log
 	@grep -q MISMATCH build/fault.log && echo "The scoreboard caught the planted fault."
 
 results: $(filter examples/stdmm_unit.v,$(RTL))

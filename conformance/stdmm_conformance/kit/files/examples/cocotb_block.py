@@ -47,5 +47,7 @@ if __name__ == "__main__":
         hdl_toplevel="stdmm_block",
         build_dir=kit / "build" / "cocotb",
     )
-    tests, failures = get_results(runner.test("cocotb_block", "stdmm_block"))
+    # Otherwise cocotb has pytest rewrite every module that is imported, which takes seconds.
+    only_ours = {"COCOTB_REWRITE_ASSERTION_FILES": Path(__file__).name}
+    tests, failures = get_results(runner.test("cocotb_block", "stdmm_block", extra_env=only_ours))
     sys.exit(failures > 0 or tests == 0)
