@@ -45,21 +45,13 @@ def test_the_wheel_holds_everything_and_runs_the_suite(tmp_path):
             command, cwd=tmp_path, env=environment, capture_output=True, text=True
         )
 
-    where = run("-c", "import stdmm_conformance.files.harness as h; print(h.HARNESS)").stdout
-    assert Path(where.strip()) == tmp_path / "site/stdmm_conformance/harness"
-    where = run("-c", "import stdmm_conformance.files.harness as h; print(h.LIBSTDMM)").stdout
-    assert Path(where.strip()) == tmp_path / "site/stdmm_conformance/libstdmm"
-    options = (
-        "-m",
-        "stdmm_conformance",
-        "run",
-        "--level",
-        "smoke",
-        "--case",
-        "examples/*",
-        "--target",
-    )
-    assert [run(*options, target).returncode for target in ("reference", "numpy")] == [0, 1]
+    where = run("-c", "import stdmm_conformance.files.harness as h; print(h.HARNESS, h.LIBSTDMM)")
+    package = tmp_path / "site/stdmm_conformance"
+    assert where.stdout == f"{package / 'harness'} {package / 'libstdmm'}\n"
+    command = "-m", "stdmm_conformance", "run", "--target", "numpy", "--case", "examples/last-bit/*"
+    done = run(*command, "--case", "examples/no-negative-zero/*", "--html", "report.html")
+    assert (done.returncode, "Verdict: non-conformant" in done.stdout) == (1, True), done.stderr
+    assert "Likely cause" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

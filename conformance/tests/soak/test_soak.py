@@ -21,6 +21,7 @@ def soak(cli, published, tmp_path):
     return run
 
 
+@pytest.mark.usefixtures("undiagnosed")
 def test_a_resumed_run_equals_an_unbroken_one(soak):
     _, whole = soak("whole.json", "--count", 8, target="model:h100")
     soak("parts.json", "--count", 3, target="model:h100")
@@ -92,6 +93,7 @@ def test_a_stream_gets_one_record_and_is_not_resumed(cli, published, monkeypatch
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize(("target", "status"), [("fast", 2), ("model:h100", 1)])
+@pytest.mark.usefixtures("undiagnosed")
 def test_a_record_that_cannot_be_saved_spares_the_verdict(cli, published, target, status):
     options = "--level", "soak", "--class", "unit-16", "--count", 8, *published
     done = cli("run", "--target", target, *options, "--json", "/dev/full")

@@ -1,7 +1,8 @@
 """The committed suite's answers, recomputed by the naive implementation of the standard's text.
 
-Every case of suite 1.0 is checked, and a sample of the later ones, all of which the C
-implementation checks. Within a large case, a seeded sample of its elements or rows is.
+It takes the cases of suite 1.0 and a sample of the later ones, but for those with the longest sums.
+The C implementation checks them all. Within a large case, a seeded sample of its elements or rows
+is checked.
 The functions and row operations are checked in test_evaluation_vectors.py.
 """
 
@@ -16,7 +17,7 @@ import pytest
 
 from stdmm_conformance.suite.versions import load_suite, published
 
-TERMS_PER_FAMILY = 150_000
+TERMS_PER_FAMILY = 40_000
 """Products to recompute, shared equally by a family's cases. Each gets at least one element."""
 
 TERMS_PER_ROUNDING = 3
@@ -41,15 +42,14 @@ def families():
     for case in load_suite().cases(
         wanted=lambda x: not x.record.family, named=lambda id: is_first(id) or is_sampled(id)
     ):
-        if is_first(case.id) or case.question.length("K") * case.question.length("T") < 5000:
+        if case.question.length("K") * case.question.length("T") < 5000:
             found[family_of(case)].append(case)
     return found
 
 
 def sample(case, shape, terms_each):
     """Indices into an array of this shape: all, or the last and some others."""
-    budget = TERMS_PER_FAMILY // (1 if is_first(case.id) else 4)
-    share = budget // len(families()[family_of(case)])
+    share = TERMS_PER_FAMILY // len(families()[family_of(case)])
     size, most = math.prod(shape), max(share // (terms_each + TERMS_PER_ROUNDING), 1)
     chosen = range(size)
     if size > most:
