@@ -8,7 +8,6 @@ from stdmm_conformance.silicon.designs import BASELINE, EXACT, STANDARD
 
 Row = dict[str, Any]
 TILE = 16
-_TARGETS = {"bfloat16": 1.15, "e4m3": 1.0}
 
 
 def per_product(row: Row, shared_by: int = TILE, mapping: str = "gates") -> float:
@@ -55,15 +54,6 @@ def _summary(data: Row) -> str:
     return table(header, (cells(_find(data, name, STANDARD)) for name in formats))
 
 
-def _targets(data: Row) -> str:
-    def cells(name: str) -> list[str]:
-        ratios = [_ratio(data, _find(data, name, STANDARD), n) for n in (TILE, 1)]
-        verdicts = [f"{x:.3f}x, {'met' if x <= _TARGETS[name] else 'missed'}" for x in ratios]
-        return [f"`{name}`", f"{_TARGETS[name]:.2f}x", *verdicts]
-
-    return table(["Operands", "Target", "In a tile", "Alone"], map(cells, _TARGETS))
-
-
 def _errors(data: Row) -> str:
     rows = [x for x in data["comparison"] if "error" in x]
     source = (
@@ -93,7 +83,6 @@ def _flow(data: Row) -> str:
 _PARTS = {
     "comparison": _comparison,
     "summary": _summary,
-    "targets": _targets,
     "errors": _errors,
     "sweep": _sweep,
     "flow": _flow,
