@@ -33,6 +33,14 @@ class Blocked:
         return self.window is not None and 2 * (exponents[-1] - exponents[0]) > self.window
 
     @property
+    def cuts_only_high(self) -> bool:
+        """Whether nothing is cut while E, with its bias, is at most its top bit alone."""
+        operands = self.operands
+        least = 2 * (operands.exponents[0] + operands.bias)
+        top_bit = 1 << (operands.greatest_product_exponent.bit_length() - 1)
+        return self.window is not None and top_bit - self.window <= least
+
+    @property
     def operands(self) -> Operands:
         return Operands(self.formats, self.length, self.scaled, by_value=self.cuts)
 
@@ -44,7 +52,8 @@ class Blocked:
         offset = products.exponent_offset(circuit, operands, a, b)
         top = Const(operands.greatest_product_exponent)
         if self.cuts:
-            top = circuit.wire("window_exponent", products.top_exponent(circuit, lanes))
+            find = products.high_exponent if self.cuts_only_high else products.top_exponent
+            top = circuit.wire("window_exponent", find(circuit, lanes))
 
         lanes, specials, offset, top = circuit.stage((lanes, specials, offset, top))
         if self.cuts and self.window is not None:

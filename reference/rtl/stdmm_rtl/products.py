@@ -72,6 +72,16 @@ def top_exponent(circuit: Circuit, products: Sequence[Product]) -> Value:
     return greatest(circuit, exponents)
 
 
+def high_exponent(circuit: Circuit, products: Sequence[Product]) -> Value:
+    """`top_exponent`, raised if need be to the least exponent that has the top bit.
+
+    So a zero product need lose only that bit, and no lane subtracts it.
+    """
+    exponents = [Cat(x.exponent[:-1], x.exponent[-1] & ~x.zero) for x in products]
+    top = greatest(circuit, [circuit.wire("counted", x) for x in exponents])
+    return Cat(Mux(top[-1], top[:-1], 0), Const(1, 1))
+
+
 def windowed_terms(
     circuit: Circuit, operands: Operands, products: Sequence[Product], top: Value, window: int
 ) -> list[Value]:

@@ -42,6 +42,13 @@ def test_the_fixed_point_form_is_used_just_where_the_window_never_cuts():
     assert Blocked((E5M2,), 32).cuts
 
 
+def test_e_is_raised_to_its_top_bit_just_where_that_cuts_nothing():
+    # That bit alone is 2^0 in e5m2, whose least product is 2^-32.
+    assert Blocked((E5M2,), 32, window=32).cuts_only_high
+    assert not Blocked((E5M2,), 32, window=31).cuts_only_high
+    assert [x.cuts_only_high for x in UNITS.values()] == [False, True, True]
+
+
 @pytest.mark.parametrize("name", ["unit-8", "unit-mx"])
 def test_every_pair_of_8_bit_codes(simulate, name):
     a, b = np.indices((256, 256), np.uint8).reshape(2, -1, 1)
