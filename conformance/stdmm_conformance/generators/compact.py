@@ -41,29 +41,29 @@ def _motifs(tile: Array) -> Iterator[Array]:
         yield copies[len(copies) // 2]
 
 
+def _priced(motif: Array, tile: Array) -> tuple[Array, Array, int]:
+    """The motif, the places in the tile that differ from it, and the bytes that both take."""
+    (rows, columns), (height, width) = tile.shape, motif.shape
+    filled = motif if height in (1, rows) and width in (1, columns) else repeated(motif, tile.shape)
+    places = np.flatnonzero(filled != tile)
+    return motif, places, (motif.nbytes + places.size * (motif.itemsize + _INDEX)) * 4 // 3
+
+
 def _recipe(codes: Array, width: int) -> dict[str, Any] | None:
     flat = codes.ravel()
     tile = codes[: _period(codes), : _period(codes.T)]
 
-    def others(motif: Array) -> Array:
-        if motif.shape == tile.shape:
-            return np.empty(0, int)
-        return np.flatnonzero(repeated(motif, tile.shape) != tile)
-
-    def cost(motif: Array) -> int:
-        return int(motif.nbytes + others(motif).size * (motif.itemsize + _INDEX)) * 4 // 3
-
-    motif = min(_motifs(tile), key=cost)
+    motif, places, cost = min((_priced(x, tile) for x in _motifs(tile)), key=lambda x: x[2])
     for count in (len(codes), codes.shape[1] - 1):
-        if 0 < count * (width + 1) < cost(motif) and np.array_equal(flat[count:], flat[:-count]):
+        if 0 < count * (width + 1) < cost and np.array_equal(flat[count:], flat[:-count]):
             return {"repeat": to_words(flat[:count], width), "except": {}}
-    if cost(motif) + _KEYS >= flat.size * (width + 1):
+    if cost + _KEYS >= flat.size * (width + 1):
         return None
     words = to_words(motif, width) if motif.size <= _READABLE else to_base64(motif)
     recipe: dict[str, Any] = {"motif": words, "width": motif.shape[1]}
     if motif.shape != tile.shape:
         recipe["tile"] = list(tile.shape)
-    if (places := others(motif)).size:
+    if places.size:
         recipe["except"] = to_base64(tile.ravel()[places], places)
     return recipe
 

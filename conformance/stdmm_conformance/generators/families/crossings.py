@@ -16,13 +16,21 @@ from stdmm_conformance.generators.covering import covering
 from stdmm_conformance.generators.dots import requirements_for
 from stdmm_conformance.generators.hard import casts
 from stdmm_conformance.generators.hard.edges import at_edges
-from stdmm_conformance.generators.hard.factors import crossed, notable_factors
-from stdmm_conformance.generators.hard.parts import Setting, answered, with_attributes
+from stdmm_conformance.generators.hard.factors import crossed, notable_factors, without_bias
+from stdmm_conformance.generators.hard.parts import (
+    Setting,
+    answered,
+    fitted,
+    power,
+    with_attributes,
+    with_inputs,
+)
 from stdmm_conformance.generators.hard.structures import STRUCTURES, structured
 from stdmm_conformance.generators.hard.thresholds import at_stochastic_edges
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
+from stdmm_conformance.suite.recipes import ramp
 
 SINCE = "1.1"
 
@@ -94,6 +102,32 @@ def _factors() -> Iterator[Case]:
             id = f"factors/{alpha or 'no'}-alpha/{beta or 'no'}-beta/{setting.name}"
             tested = requirements_for("OP-EPILOGUE OP-BETA-ZERO", setting.pair, profile)
             yield answered(id, tested, _FAULT, crossed(stream, setting, alpha, beta))
+        setting = Setting.of(name, profile)
+        for alpha in ("negative", "each")[: 2 if name in (*_FACTORED[:6], *_UNLIKE) else 1]:
+            id = f"factors/{alpha}-alpha/no-bias/{setting.name}"
+            question = without_bias(crossed(stream, setting, alpha, None))
+            tested = requirements_for("OP-EPILOGUE SPC-ZERO", setting.pair, profile)
+            yield answered(id, tested, _FAULT, question)
+
+
+def _sweeps() -> Iterator[Case]:
+    """Every code of A, times three of B, into each narrow result.
+
+    `_products` has every result and `saturate` only for the most common operands.
+    """
+    plain = product(("e5m2", *_UNLIKE), PROFILES, _RESULTS[2:], _EITHER)
+    scaled = product(_OTHER_OPERANDS[3:7], PROFILES, _RESULTS[4:], [True])
+    for name, profile, out, saturate in chain(plain, scaled):
+        setting = Setting.of(name, profile, out)
+        own, other = setting.pair.formats
+        a = ramp(own, (1 << own.bits, 1), 0, 1)
+        b = fitted(power([[1], [1.25], [-1.5]], [[0], [6], [other.emin]]), other, saturate=True)
+        question = with_attributes(
+            with_inputs(setting.of_codes(a.codes, b), a=a), saturate=saturate
+        )
+        tested = "RND-SATURATE" if saturate else "RND-OVERFLOW"
+        id = f"sweeps/{setting.name}{'/saturate' * saturate}"
+        yield answered(id, requirements_for(tested, setting.pair, profile), _FAULT, question)
 
 
 def _structures() -> Iterator[Case]:
@@ -132,6 +166,11 @@ def _conversions() -> Iterator[Case]:
         covering("half", {"in": sources[1:], "out": usual, **options}, "in out rounding"),
         covering("other", {"in": sources[:1] + others, "out": results, **options}),
         covering("stochastic", {"in": sources + others[:1], "out": results, **stochastic}),
+        (
+            {"in": BINARY32, "out": out, "rounding": mode, "saturate": False}
+            for out, mode in product(results, MODES)
+            if out not in usual and out != BINARY32
+        ),
     )
     for number, row in enumerate(rows):
         name = f"convert/{number}/{row['rounding']}/{row['in'].name}/{row['out'].name}"
@@ -216,5 +255,11 @@ def _causal() -> Iterator[Case]:
 def cases() -> Iterator[Case]:
     """Each pair of choices meets, and so do the threes and fours that are named."""
     return chain(
-        _products(), _factors(), _structures(), _conversions(), _quantizations(), _causal()
+        _products(),
+        _factors(),
+        _sweeps(),
+        _structures(),
+        _conversions(),
+        _quantizations(),
+        _causal(),
     )

@@ -11,6 +11,7 @@ SINCE = "1.1"
 
 
 def cases() -> Iterator[Case]:
-    """Mixed pairs share their comparators with the others, and get only the steps."""
-    yield from cases_of(exponents.KINDS, [*ALIKE, Setting.of("tf32")])
-    yield from cases_of([exponents.STEPS], UNLIKE)
+    """Mixed pairs share their comparators with the others, and like `tf32` get only the steps."""
+    yield from cases_of(exponents.KINDS, ALIKE)
+    others = [x for x in UNLIKE if not any(x.pair.scaled)]
+    yield from cases_of([exponents.STEPS], [*others, Setting.of("tf32")])

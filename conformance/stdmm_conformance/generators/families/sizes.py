@@ -29,6 +29,7 @@ _FAULT = "This shape's kernel mishandles hard data."
 
 _GEMM_OPTIONS, _LIBRARY_OPTIONS = ("alpha", "beta", "bias"), ("c", "alpha", "beta", "bias", "split")
 _IN_UNITS = ("bfloat16", "binary16", "e4m3", "e5m2")
+_IN_LIBRARIES = (*_IN_UNITS, "e4m3+e5m2", "e5m2+e4m3", "binary32", "binary64")
 _SCALED = ("mxfp8-e4m3", "mxfp8-e5m2", "mxfp4", "nvfp4")
 _FURTHER = (
     *("e4m3+e5m2", "e5m2+e4m3", "mxfp8-e4m3+mxfp4", "tf32", "e4m3fnuz", "mxfp6-e2m3"),
@@ -72,6 +73,11 @@ def _plans() -> Iterator[_Plan]:
         yield from ((setting, size, (), 0) for size in _LARGEST)
     for name in _SCALED:
         yield from _shapes(Setting.of(name), ("c",), LARGE if name in _SCALED[::3] else LARGE[:1])
+    for name, profile in product(_IN_LIBRARIES, PROFILES):
+        # With an alpha it is no part of `unit-16`, whose blocks are counted.
+        options = ("alpha",) * (name in _IN_UNITS[:2] and profile == "blocked")
+        yield Setting.of(name, profile), (259, 37, 3), options, 0
+        yield Setting.of(name, profile), (37, 259, 3), ("bias",), 0
 
 
 def _tensor_scales() -> Iterator[Case]:

@@ -1,5 +1,7 @@
 """The epilogue as BLAS has it: one alpha and one beta, with a bias in the result's format."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from stdmm.core.formats import Format
@@ -110,6 +112,12 @@ def crossed(stream: Stream, setting: Setting, alpha: str | None, beta: str | Non
     inputs["bias"] = tensor([*finite, -0.0, np.inf, -np.inf, np.nan], factor)
     columns = np.full((8, 2), dense(stream, other, (1, 1), 1, 1))
     return with_inputs(setting.of_values(rows, columns), **inputs)
+
+
+def without_bias(question: Question) -> Question:
+    """One column of a `crossed` product, in which nothing is added to alpha times the sum."""
+    inputs = {name: x for name, x in question.inputs.items() if name != "bias"}
+    return replace(question, inputs=inputs).restricted(slice(None), slice(1))
 
 
 KINDS = (
