@@ -22,9 +22,11 @@ SHORTCUTS = Path(__file__).with_name("shortcuts.json")
 """For each mutant, cases that are slow to find. They are only tried first, so may be stale."""
 _HEAVY, _LONG_SEARCH = 20_000, 30_000
 """In products: a case that is tried late, and a search that earns a shortcut."""
+_GEMM = "gemm"
 _CLASSES = {
     UNIT: ("unit", "library", "functions", "rows"),
     LIBRARY: ("library", "functions", "rows"),
+    _GEMM: ("gemm",),
     ANY: (),
 }
 """How the names of the classes begin in which a fault of each scope is sought, narrowest first."""
@@ -91,11 +93,20 @@ def _places(mutant: Mutant) -> Iterator[tuple[Pair, Place]]:
             yield pair, (mutant.operation, profile, pair.a, pair.b)
 
 
+@cache
+def _scope(name: str) -> str:
+    """The declared one, unless only a `gemm` class can ask for a library fault's witness."""
+    mutant = all_mutants()[name]
+    if mutant.scope != LIBRARY or mutant.witness is None:
+        return mutant.scope
+    classes = classes_of(mutant.witness())
+    return _GEMM if classes and all(x.startswith(_GEMM) for x in classes) else LIBRARY
+
+
 def prepare(name: str) -> None:
     """Read the cases that scoring this mutant can need, so that forked workers share them."""
-    mutant = all_mutants()[name]
-    for _, place in _places(mutant):
-        _candidates(mutant.scope, place)
+    for _, place in _places(all_mutants()[name]):
+        _candidates(_scope(name), place)
 
 
 def _catch(
@@ -114,7 +125,7 @@ def _catch(
         )
         return x.case.id not in shortcuts, is_new, x.work > _HEAVY, is_aside, x.work
 
-    for candidate in sorted(_candidates(mutant.scope, place), key=promise):
+    for candidate in sorted(_candidates(_scope(mutant.name), place), key=promise):
         question, expected = candidate.case.question, candidate.case.expected
         if (answer := mutant.answer(question, expected)) is None:
             continue

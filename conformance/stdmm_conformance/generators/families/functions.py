@@ -2,12 +2,25 @@
 
 import json
 from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import product
 from math import inf
 from pathlib import Path
 
 import numpy as np
 
-from stdmm.core.formats import BFLOAT16, BINARY16, BINARY32, Format, format_named
+from stdmm.arrays.codes import to_float
+from stdmm.core.encoding import largest
+from stdmm.core.formats import (
+    BFLOAT16,
+    BINARY16,
+    BINARY32,
+    E4M3,
+    E4M3FNUZ,
+    E5M2,
+    E5M2FNUZ,
+    Format,
+    format_named,
+)
 from stdmm.core.functions import FUNCTIONS
 from stdmm_conformance.generators.build import Row, codes
 from stdmm_conformance.generators.hard import functions as hard
@@ -27,7 +40,8 @@ HARDEST = Path(__file__).parents[1] / "hardest.json"
 CLASS_FORMATS = (BINARY32, BFLOAT16, BINARY16)
 _SOURCES = "tf32 e4m3 e5m2 e2m1 e4m3fnuz e3m2 binary16 e5m2fnuz e2m3 bfloat16 binary32"
 SOURCES = [format_named(name) for name in _SOURCES.split()]
-RESULTS = [format_named(name) for name in ("e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "binary16")]
+BYTES = (E4M3, E5M2, E4M3FNUZ, E5M2FNUZ)
+RESULTS = (*BYTES, BINARY16)
 
 _INEXACT = "Too little precision."
 _SPECIAL = "A wrong special case, or sign of zero."
@@ -35,9 +49,8 @@ _SPECIAL = "A wrong special case, or sign of zero."
 
 def _specials(format: Format, count: int) -> list[Tensor]:
     """Every combination of special operands. Three operands take theirs from a shorter list."""
-    least, top = 2.0**format.least_exponent, 2.0 ** top_exponent(format)
-    step = 2.0**-format.precision
-    sizes = [0.0, least, 1, top * (2 - 2 * step), inf]
+    least, step = 2.0**format.least_exponent, 2.0**-format.precision
+    sizes = [0.0, least, 1, to_float(largest(format)), inf]
     sizes += [0.5, 2, 3] if count < 3 else []
     sizes += [3 * least, 2.0**format.emin, 1 - step, 1 + 2 * step] if count == 1 else []
     numbers = rounded([sign * x for x in sizes for sign in (1, -1)], format).codes[0].tolist()
@@ -142,6 +155,15 @@ def _mixed(number: int, name: str) -> Iterator[Question]:
     yield question_of(name, RESULTS[number % len(RESULTS)], *x)
 
 
+def _in_bytes() -> Iterator[Row]:
+    """Within each 8-bit format: every operand of a function of one, or the special ones."""
+    for name, format in product(NAMES, BYTES):
+        count = FUNCTIONS[name]
+        x = [ramp(format, (4, 64), 0, 1)] if count == 1 else _specials(format, count)
+        question = question_of(name, format, *x)
+        yield f"{name}/bytes/{format.name}", "FN-FORMATS FN-ZERO", _SPECIAL, question
+
+
 def by_class(
     names: Sequence[str],
     in_class: Callable[[str, Format], Iterator[Row]],
@@ -162,6 +184,6 @@ def by_class(
 
 def cases() -> Iterator[Case]:
     """Every function."""
-    return by_class(
-        NAMES, _in_class, ("specials", "ties", "hardest"), _mixed, "FN-FORMATS FN-VALUE"
-    )
+    smoke = ("specials", "ties", "hardest")
+    yield from by_class(NAMES, _in_class, smoke, _mixed, "FN-FORMATS FN-VALUE")
+    yield from (answered(*row) for row in _in_bytes())

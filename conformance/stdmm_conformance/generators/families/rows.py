@@ -11,7 +11,7 @@ from stdmm.core.encoding import largest
 from stdmm.core.formats import BFLOAT16, BINARY16, BINARY32, BINARY64, E4M3, Format
 from stdmm.core.rows import NORMS, SOFTMAXES
 from stdmm_conformance.generators.build import Row, codes, values
-from stdmm_conformance.generators.families.functions import RESULTS, SOURCES, by_class
+from stdmm_conformance.generators.families.functions import BYTES, RESULTS, SOURCES, by_class
 from stdmm_conformance.generators.hard.functions import rounded
 from stdmm_conformance.generators.hard.parts import answered
 from stdmm_conformance.generators.hard.row_kinds import KINDS, Inputs, row_question
@@ -148,7 +148,7 @@ def _masked(name: str, format: Format) -> Question:
 def _beyond_range() -> Iterator[Row]:
     """Results that overflow and underflow with each sign, in each format of 8 bits."""
     sizes = [2.0**20, -(2.0**20), 2.0**-30, -(2.0**-30)]
-    for name, result in product(NAMES, RESULTS[:4]):
+    for name, result in product(NAMES, BYTES):
         inputs: Inputs = {"x": [[x, x] for x in sizes] + [[0, x] for x in (*sizes, 30)]}
         if name in NORMS:
             inputs = {"x": [[1, -1, 1, -1], [-1, 1, -1, 1]], "weight": sizes}
@@ -157,8 +157,16 @@ def _beyond_range() -> Iterator[Row]:
         yield f"{name}/beyond-range/{result.name}", tested, "A NaN is taken for a -0.", question
 
 
+def _in_fnuz() -> Iterator[Row]:
+    """Rows of the formats whose NaN has the code that -0 has in others."""
+    for name, format in product(NAMES, (x for x in BYTES if not x.has_negative_zero)):
+        question = row_question(name, format, {"x": [[1, nan, 2], [0, -1, 1], [0, 0, 0]]})
+        tested = f"{REQUIREMENT[name]} ROW-FORMATS"
+        yield f"{name}/bytes/{format.name}", tested, "A NaN is taken for a -0.", question
+
+
 def cases() -> Iterator[Case]:
     """Every row operation."""
     smoke = ("3x7", "specials", "ties")
     yield from by_class(NAMES, _in_class, smoke, _mixed, "ROW-FORMATS ROW-VALUE")
-    yield from (answered(*row) for row in chain(_further(), _beyond_range()))
+    yield from (answered(*row) for row in chain(_further(), _beyond_range(), _in_fnuz()))
