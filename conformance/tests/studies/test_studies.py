@@ -32,6 +32,7 @@ EXPECTED = {
     "leakage": r"plain MXFP4[^\n]* [1-9]\d* of 70 .*causal MXFP4[^\n]* 0 of 70 ",
     "invariance": r"implementation \| `exact` \| 0 of 2.*"
     r"not \d+ \| `blocked` \| 0 of 4.*softmax \| [1-9]",
+    "window": r"25 bits \| 34 bits.*binary16 \| linear, forward \| [1-8]\d\.\d% \| (9\d|100)\.\d%",
 }
 
 
@@ -115,6 +116,7 @@ IMPLIED = {
         f" of {4 * LAYERS * HEADS * TOKENS * (TOKENS + 1) // 2:,} |",
         f" of {4 * LAYERS * TOKENS * INNER:,} |",
     ],
+    "window": ["100.0% | 100.0% |\n| e5m2 × e4m3 | linear, gradient of inputs"],
 }
 
 
@@ -123,7 +125,7 @@ def test_the_manuals_figures_fit_the_model_and_the_standard(name):
     text = published(name)
     assert [figure for figure in IMPLIED[name] if figure not in text] == []
     estimates = re.findall(r"\| ([-.\de]+)%? \[([-.\de]+)%?, ([-.\de]+)%?\]", text)
-    assert estimates or name in ("case", "training")
+    assert estimates or name in ("case", "training", "window")
     for value, low, high in estimates:
         assert float(low) <= float(value) <= float(high)
 

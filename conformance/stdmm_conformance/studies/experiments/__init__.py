@@ -16,6 +16,7 @@ STUDIES = (
     "training",
     "leakage",
     "invariance",
+    "window",
 )
 
 

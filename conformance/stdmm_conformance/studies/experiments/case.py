@@ -22,7 +22,7 @@ _ROWS = 27
 def _operands(bench: Bench) -> tuple[str, Array, Array]:
     seen = products(bench.model, Side("exact"), bench.passages[0][: bench.size(_ROWS, 2)])
     first = next((x for x in seen if x.module.endswith("q_proj")), seen[0])
-    return first.module, to_array(first.a), to_array(first.b)
+    return first.module, to_array(first.a), to_array(first.b[:, : bench.size(first.b.shape[1], 16)])
 
 
 def _grouped(results: dict[str, Array]) -> dict[tuple[str, ...], Array]:
@@ -62,9 +62,11 @@ def _explained(a: Array, b: Array, ours: Array, theirs: Array) -> str:
 def run(bench: Bench) -> Result:
     module, a, b = _operands(bench)
     results, lacking = {}, []
+    # For so few products, compiling each model would take longer than running the reference.
+    engine = "reference" if len(a) * b.size < 50_000 else "auto"
     for name in ("exact", "blocked", *catalogue()):
         try:
-            results[name] = stdmm.matmul(a, b, arithmetic=name)
+            results[name] = stdmm.matmul(a, b, arithmetic=name, engine=engine)
         except NotImplementedError:
             lacking.append(name)
     caption = (
