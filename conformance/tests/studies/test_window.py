@@ -61,3 +61,11 @@ def test_the_backward_products_give_pytorchs_gradients(dense):
     for layer, (a, b) in zip(layers, pairs, strict=True):
         torch.testing.assert_close(a @ b, layer.weight.grad)
     assert len(kinds["attention, backward"]) == 2 * len(kinds["attention, forward"]) == 8
+
+
+def test_the_products_of_a_mixture_of_experts_are_matrices(mixture):
+    kinds = window.training_products(str(mixture), torch.arange(20))
+    for a, b in kinds["linear, gradient of weights"]:
+        assert (a.ndim, b.ndim, a.shape[1]) == (2, 2, len(b))
+    # An expert sees only some of the tokens.
+    assert min(len(b) for _, b in kinds["linear, gradient of weights"]) < 20

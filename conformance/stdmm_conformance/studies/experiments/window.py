@@ -3,7 +3,7 @@
 import importlib.util
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -58,11 +58,14 @@ def training_products(model_name: str, tokens: Tensor) -> dict[str, list[Pair]]:
     seen: list[tuple[Tensor, Tensor, Tensor]] = []
 
     def noted(a: Tensor, b: Tensor, result: Tensor) -> Tensor:
-        seen.append((a.detach(), b.detach(), result))
+        if result.requires_grad:
+            seen.append((a.detach(), b.detach(), result))
         return result
 
-    layers = {
-        functional.linear: lambda func, x, w, *bias: noted(x[0], w.T, func(x, w, *bias)),
+    layers: dict[Any, Callable[..., Tensor]] = {
+        functional.linear: lambda func, x, w, *bias: noted(
+            x.flatten(0, -2), w.T, func(x, w, *bias)
+        ),
         torch.addmm: lambda func, bias, x, w: noted(x, w, func(bias, x, w)),
         torch.matmul: lambda func, a, b: noted(a, b, func(a, b)),
     }
@@ -147,7 +150,7 @@ def _measured(samples: Iterator[list[Array]], windows: list[int], repeats: int) 
         unit = np.sqrt(a.astype(np.float64) ** 2 @ b.astype(np.float64) ** 2) * 2.0**-24
         errors.append([(result - true)[unit > 0] / unit[unit > 0] for result, _ in runs[0]])
     return Measures(
-        [np.mean(np.concatenate(needed) <= window) for window in windows],
+        [float(np.mean(np.concatenate(needed) <= window)) for window in windows],
         list(np.sqrt(np.mean(np.concatenate(errors, axis=1) ** 2, axis=1))),
         list(np.sum(seconds, axis=0)),
     )
