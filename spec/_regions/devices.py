@@ -100,7 +100,7 @@ def _departures() -> str:
     cells = [against_requirements(instruction) for _, instruction in _compared()]
     met = {key: sum(row[key].meets for row in cells) for key in _HEADINGS}
     rows = [
-        [requirement_link(key), REQUIREMENTS[key].title, f"{count} of {len(cells)}"]
+        [requirement_link(key), typeset(REQUIREMENTS[key].title), f"{count} of {len(cells)}"]
         for key, count in met.items()
     ]
     everything = sum(all(cell.meets for cell in row.values()) for row in cells)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from spec._regions.links import ROOT, anchor
+from spec._regions.typesetting import typeset
 from stdmm_conformance.suite.requirements import REQUIREMENTS
 
 _QUOTE = re.compile(r"^> (.*?\*\*([A-Z]{2,3}(?:-[A-Z0-9]+)+): .*)\n((?:>.*\n)*)", re.MULTILINE)
@@ -20,7 +21,7 @@ class Statement(NamedTuple):
 
 
 def heading(identifier: str) -> str:
-    name, title = identifier.lower(), REQUIREMENTS[identifier].title
+    name, title = identifier.lower(), typeset(REQUIREMENTS[identifier].title)
     evidence = f"[evidence](annex-requirements.md#evidence-{name})"
     return f"{anchor(f'req-{name}')}**{identifier}: {title}** ({evidence})"
 
