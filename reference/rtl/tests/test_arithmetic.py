@@ -1,10 +1,13 @@
 """Each design's Verilog gives the bits of the arithmetic that it stands for."""
 
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 import pytest
 
 from stdmm.core.formats import BFLOAT16, BINARY16, E2M1, E3M2, E4M3, E4M3FNUZ, E5M2, E5M2FNUZ
-from stdmm_conformance.silicon.checking import Dots, differences
+from stdmm_conformance.silicon.checking import Dots, differences, draw
 from stdmm_conformance.silicon.designs import COMPARISON, EXACT, SWEEP
 from stdmm_rtl.baselines import Cdna3, Hopper
 from stdmm_rtl.blocked import UNITS, Blocked
@@ -13,14 +16,17 @@ from stdmm_rtl.simulation import Vectors
 EXACT_BINARY16 = next(x for x in COMPARISON if (x.operands, x.title) == ("binary16", EXACT))
 DESIGNS = {
     **{name: (unit, "blocked") for name, unit in UNITS.items()},
-    "fixed-point": (Blocked((E4M3, E3M2, E2M1), 32, scaled=True), "blocked"),
     "hopper-16": (Hopper((BFLOAT16, BINARY16), 16), "nvidia-hopper"),
-    "hopper-8": (Hopper((E4M3, E5M2), 32, window=13), "nvidia-hopper"),
-    "blackwell-mx": (Hopper((E4M3, E5M2, E2M1), 32, scaled=True), "nvidia-blackwell-mxf8f6f4"),
     "cdna3-16": (Cdna3((BFLOAT16, BINARY16)), "amd-cdna3"),
     "cdna3-8": (Cdna3((E4M3FNUZ, E5M2FNUZ)), "amd-cdna3"),
-    "exact": (EXACT_BINARY16.design, EXACT_BINARY16.arithmetic),
     "narrow": (SWEEP[0].design, SWEEP[0].arithmetic),
+}
+# These differ from the others in each lane and not in the tree, so a few lanes are enough.
+SHORT = {
+    "fixed-point": (Blocked((E4M3, E3M2, E2M1), 8, scaled=True), "blocked"),
+    "hopper-8": (Hopper((E4M3, E5M2), 8, window=13), "nvidia-hopper"),
+    "blackwell-mx": (Hopper((E4M3, E5M2, E2M1), 8, scaled=True), "nvidia-blackwell-mxf8f6f4"),
+    "exact": (replace(EXACT_BINARY16.design, length=4), EXACT_BINARY16.arithmetic),
 }
 
 
@@ -30,6 +36,14 @@ def test_a_design_matches_its_arithmetic(simulate, name):
     assert differences(simulate(design), design.operands, arithmetic, 2000) == 0
 
 
+@pytest.mark.parametrize("name", SHORT)
+def test_a_design_with_fewer_lanes_matches_on_a_short_block(simulate, name):
+    design, arithmetic = SHORT[name]
+    for a, b in product(design.formats, repeat=2):
+        dots = draw(design.operands, a, b, 4000, 1)
+        assert (simulate(design).dots(*dots).d == dots.expected(arithmetic)).all()
+
+
 def test_a_baseline_is_told_from_the_standard(simulate):
     design, _ = DESIGNS["hopper-16"]
     assert differences(simulate(design), design.operands, "blocked", 100) > 0
@@ -37,7 +51,7 @@ def test_a_baseline_is_told_from_the_standard(simulate):
 
 def test_the_fixed_point_form_is_used_just_where_the_window_never_cuts():
     assert not Blocked((E4M3,), 32).cuts
-    assert not DESIGNS["fixed-point"][0].cuts
+    assert not SHORT["fixed-point"][0].cuts
     assert Blocked((E4M3,), 32, window=33).cuts
     assert Blocked((E5M2,), 32).cuts
 

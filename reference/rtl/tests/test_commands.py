@@ -7,9 +7,15 @@ from pathlib import Path
 import pytest
 
 from stdmm_conformance.cli import main
+from stdmm_conformance.targets import rtl
 from stdmm_rtl import tools
 
 TESTBENCH = Path(__file__).parents[3] / "conformance/harness/systemverilog/testbench.sv"
+
+
+@pytest.fixture(autouse=True)
+def emitted_once(monkeypatch, unit_verilog):
+    monkeypatch.setattr(rtl, "unit_verilog", unit_verilog)
 
 
 @pytest.fixture
@@ -31,7 +37,9 @@ def test_a_unit_passes_its_class_and_declines_the_rest(capfd):
     assert "it offers only the classes unit-16" in " ".join(capfd.readouterr().out.split())
 
 
-@pytest.mark.parametrize("command", [["run", "--target", "rtl:unit-nvfp4"], ["verilog", "fp8"]])
+@pytest.mark.parametrize(
+    "command", [["run", "--target", "rtl:unit-nvfp4", "--suite", "1.0"], ["verilog", "fp8"]]
+)
 def test_a_class_with_no_unit_is_named(capfd, command):
     assert main(command) == 2
     assert "choose from unit-16, unit-8, unit-mx" in capfd.readouterr().err
