@@ -56,6 +56,11 @@ class Evaluation(Model):
         codes = self.narrowed(faulty)
         return np.where(codes == self.narrowed(self.formula()), self.standard(), codes)
 
+    def where(self, is_taken: Any, faulty: Any) -> Array:
+        """These numbers where the faulty path is taken, and the right codes elsewhere."""
+        numbers = np.broadcast_to(faulty, self.outputs["d"][1])
+        return np.where(is_taken, self.narrowed(numbers), self.standard())
+
     def in_binary32(self) -> Array:
         """The usual formula with every step in binary32, but for its zeros, overflows and NaNs."""
         single = self.formula(**self.values(np.float32))

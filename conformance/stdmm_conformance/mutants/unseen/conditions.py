@@ -1,6 +1,6 @@
 """Tests of whether a question can take a fault's path."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from stdmm.core.encoding import decode
 from stdmm.core.operation import is_integer_pair
 from stdmm.core.values import FINITE, Value
 from stdmm_conformance.mutants.models.converter import Quantizer
+from stdmm_conformance.mutants.models.evaluation import Evaluation
 from stdmm_conformance.mutants.models.product import Product
 
 
@@ -55,3 +56,13 @@ def has_special(job: Product) -> bool:
 def is_nvfp4(job: Quantizer) -> bool:
     """Whether the result has ue4m3 scales and a tensor scale."""
     return "tensor_scale" in job.outputs
+
+
+def is_one_of(job: Evaluation, *operations: str) -> bool:
+    """Whether it is one of these functions or row operations, and x is not empty."""
+    return job.question.operation in operations and job.inputs["x"].codes.size > 0
+
+
+def one_of(*operations: str) -> Callable[[Evaluation], bool]:
+    """The same, as a fault's `when`."""
+    return lambda job: is_one_of(job, *operations)

@@ -1,8 +1,6 @@
 """Faults of the functions and the row operations."""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -13,31 +11,23 @@ from stdmm.core.quantization import rounded_quotient
 from stdmm.core.rounding import project
 from stdmm.core.values import ONE, finite, multiply, total
 from stdmm_conformance.mutants.models.base import decoded
-from stdmm_conformance.mutants.models.evaluation import Evaluation, Function, RowOperation
+from stdmm_conformance.mutants.models.evaluation import Function, RowOperation
+from stdmm_conformance.mutants.unseen.conditions import one_of
 from stdmm_conformance.mutants.unseen.places import in_function, in_row
 
 _WIDE_RANGE = "binary32 bfloat16"
 _ALL = f"{_WIDE_RANGE} binary16"
 
 
-def _in(*operations: str) -> Callable[[Evaluation], bool]:
-    return lambda job: job.question.operation in operations and job.inputs["x"].codes.size > 0
-
-
-def _where(job: Evaluation, is_taken: Any, faulty: Array) -> Array:
-    """These numbers where the faulty path is taken, and the right codes elsewhere."""
-    return np.where(is_taken, job.narrowed(faulty), job.standard())
-
-
 def _power_of_two_overflows(job: Function) -> Array:
     x = job.values()["x"]
     k = np.rint(x / math.log(2) if job.question.operation == "exp" else x)
-    return _where(job, k == 128, np.full(x.shape, np.inf))
+    return job.where(k == 128, np.full(x.shape, np.inf))
 
 
 def _tail_cancels(job: Function) -> Array:
     x = job.values()["x"]
-    return _where(job, np.isfinite(x) & (x < -4), job.formula())
+    return job.where(np.isfinite(x) & (x < -4), job.formula())
 
 
 def _parity_after_cast(job: Function) -> Array:
@@ -49,19 +39,19 @@ def _parity_after_cast(job: Function) -> Array:
 
 def _zero_addend_skipped(job: Function) -> Array:
     x, y, z = (job.values()[name] for name in "xyz")
-    return _where(job, z == 0, x * y)
+    return job.where(z == 0, x * y)
 
 
 def _divisor_of_ones(job: Function) -> Array:
     x, (fraction, exponent) = job.values()["x"], np.frexp(job.values()["y"])
     # The reciprocal stays at the power of two below, and one correction leaves this quotient.
     corrected = np.ldexp(x * np.sign(fraction), -exponent) * (1 + 2**-24)
-    return _where(job, np.abs(fraction) == 1 - 2**-24, corrected)
+    return job.where(np.abs(fraction) == 1 - 2**-24, corrected)
 
 
 def _one_from_nine(job: Function) -> Array:
     x = job.values()["x"]
-    return _where(job, np.abs(x) >= 9, np.sign(x))
+    return job.where(np.abs(x) >= 9, np.sign(x))
 
 
 def _mean_by_reciprocal(job: RowOperation) -> Array:
@@ -86,16 +76,16 @@ def _scan_by_triangle(job: RowOperation) -> Array:
     is_spoilt = np.zeros(x.shape, bool)
     for i, k in np.argwhere(~np.isfinite(x)):
         is_spoilt[i, k - k % 16 : k] = True
-    return _where(job, is_spoilt, np.full(x.shape, np.nan))
+    return job.where(is_spoilt, np.full(x.shape, np.nan))
 
 
 def _infinite_root_divides(job: RowOperation) -> Array:
-    return _where(job, np.isinf(job.values()["x"]).any(axis=1, keepdims=True), job.formula())
+    return job.where(np.isinf(job.values()["x"]).any(axis=1, keepdims=True), job.formula())
 
 
 def _logarithm_near_one(job: RowOperation) -> Array:
     usual = job.formula()
-    return _where(job, np.abs(usual) < 2**-20, usual)
+    return job.where(np.abs(usual) < 2**-20, usual)
 
 
 in_function(
@@ -103,7 +93,7 @@ in_function(
     "the factor 2^k of an exponential is built in binary32, and is infinite at k = 128, too soon",
     "FN-VALUE",
     _WIDE_RANGE,
-    when=_in("exp", "exp2"),
+    when=one_of("exp", "exp2"),
     witness=lambda at: at.evaluation("exp", x=88.5),
     result=_power_of_two_overflows,
 )
@@ -112,7 +102,7 @@ in_function(
     "both gelus add 1 to a binary64 erf or tanh, which cancels in the negative tail",
     "FN-VALUE",
     _WIDE_RANGE,
-    when=_in("gelu", "gelu_tanh"),
+    when=one_of("gelu", "gelu_tanh"),
     witness=lambda at: at.evaluation("gelu", x=-10),
     result=_tail_cancels,
 )
@@ -121,7 +111,7 @@ in_function(
     "pow reads the parity of y after a saturating cast to int32, so every y from 2^31 up is odd",
     "FN-POW",
     _WIDE_RANGE,
-    when=_in("pow"),
+    when=one_of("pow"),
     witness=lambda at: at.evaluation("pow", x=-1, y=2.0**31),
     result=_parity_after_cast,
 )
@@ -130,7 +120,7 @@ in_function(
     "fma with a zero z returns the product, so a product of -0 stays -0 when +0 is added",
     "FN-ARITHMETIC",
     _ALL,
-    when=_in("fma"),
+    when=one_of("fma"),
     witness=lambda at: at.evaluation("fma", x=-1, y=0, z=0),
     result=_zero_addend_skipped,
 )
@@ -139,7 +129,7 @@ in_function(
     "Newton's iteration for a quotient lacks the special case of a divisor whose bits are all ones",
     "FN-VALUE",
     "binary32",
-    when=_in("divide"),
+    when=one_of("divide"),
     witness=lambda at: at.evaluation("divide", x=1, y=2 - 2**-23),
     result=_divisor_of_ones,
 )
@@ -148,7 +138,7 @@ in_function(
     "tanh returns 1 from 9 up, though in binary32 it first rounds to 1 at about 9.011",
     "FN-VALUE",
     "binary32",
-    when=_in("tanh"),
+    when=one_of("tanh"),
     witness=lambda at: at.evaluation("tanh", x=9),
     result=_one_from_nine,
 )
@@ -157,7 +147,7 @@ in_row(
     "the exact sum is multiplied by the binary64 reciprocal of n, which breaks ties",
     "ROW-SUM",
     _ALL,
-    when=_in("mean"),
+    when=one_of("mean"),
     witness=lambda at: at.evaluation("mean", x=[3, 9 * 2.0 ** -at.pair.formats[0].precision, 0]),
     result=_mean_by_reciprocal,
 )
@@ -166,7 +156,7 @@ in_row(
     "the zeros that fill a last vector of 8 have the mean subtracted too, and join the variance",
     "ROW-NORM",
     _ALL,
-    when=_in("layer_norm"),
+    when=one_of("layer_norm"),
     witness=lambda at: at.evaluation("layer_norm", x=[1, 2, 4], eps=2**-17),
     result=_padding_in_variance,
 )
@@ -175,7 +165,7 @@ in_row(
     "each 16 entries are scanned by a triangular matrix, whose zeros meet a later infinity or NaN",
     "ROW-SUM",
     _ALL,
-    when=_in("cumsum"),
+    when=one_of("cumsum"),
     witness=lambda at: at.evaluation("cumsum", x=[1, math.inf]),
     result=_scan_by_triangle,
 )
@@ -184,7 +174,7 @@ in_row(
     "rms_norm divides by an infinite root like any other, so the row's finite entries give zero",
     "ROW-NORM",
     _ALL,
-    when=_in("rms_norm"),
+    when=one_of("rms_norm"),
     witness=lambda at: at.evaluation("rms_norm", x=[1, math.inf], eps=2**-17),
     result=_infinite_root_divides,
 )
@@ -193,7 +183,7 @@ in_row(
     "log_softmax takes the log of a binary64 sum that holds the greatest entry's 1, and not log1p",
     "ROW-SOFTMAX",
     _WIDE_RANGE,
-    when=_in("log_softmax"),
+    when=one_of("log_softmax"),
     witness=lambda at: at.evaluation("log_softmax", x=[0, -40]),
     result=_logarithm_near_one,
 )
