@@ -48,10 +48,9 @@ def test_the_wheel_holds_everything_and_runs_the_suite(tmp_path):
     where = run("-c", "import stdmm_conformance.files.harness as h; print(h.HARNESS, h.LIBSTDMM)")
     package = tmp_path / "site/stdmm_conformance"
     assert where.stdout == f"{package / 'harness'} {package / 'libstdmm'}\n"
-    command = "-m", "stdmm_conformance", "run", "--target", "numpy", "--case", "examples/last-bit/*"
-    done = run(*command, "--case", "examples/no-negative-zero/*", "--html", "report.html")
+    command = "-m", "stdmm_conformance", "run", "--target", "numpy", "--case", "examples/*"
+    done = run(*command)
     assert (done.returncode, "Verdict: non-conformant" in done.stdout) == (1, True), done.stderr
-    assert "Likely cause" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from stdmm_conformance.operations.hostile import STYLES, draw
 from stdmm_conformance.operations.question import Kind
 from stdmm_conformance.operations.registry import OPERATIONS
 from stdmm_conformance.operations.splitmix import Stream
+from stdmm_conformance.running.offline.bundle import read_bundle
 from stdmm_conformance.running.runner import run_cases
 from stdmm_conformance.suite.classes import classes_of
 from stdmm_conformance.targets.base import FunctionTarget
@@ -155,9 +156,11 @@ def test_the_c_harness_hands_functions_to_a_device_that_accepts_them(
     program = compile_c(harness / "harness.c", harness / "examples" / "functions.c", "-lm")
     with (tmp_path / "b" / "cases.txt").open() as cases, (tmp_path / "r.txt").open("w") as results:
         subprocess.run([program], stdin=cases, stdout=results, check=True)
-    assert (
-        "10 passed, 0 failed, 2 unsupported" in cli("check", tmp_path / "b", tmp_path / "r.txt").out
-    )
+    asked = [case.question for case in read_bundle(tmp_path / "b", None).cases]
+    own = sum(set(question.operands) == {"binary32"} for question in asked)
+    assert 0 < own < len(asked)
+    checked = cli("check", tmp_path / "b", tmp_path / "r.txt")
+    assert f"{own} passed, 0 failed, {len(asked) - own} unsupported" in checked.out
     released = compile_c(HARNESS / "c" / "harness.c", STORED / "harness-1" / "device.c")
     with open_target(f"exec:{released}") as target:
         cases = [case for case in by_id.values() if case.question.record.family]

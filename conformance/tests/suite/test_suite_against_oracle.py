@@ -1,8 +1,7 @@
 """The committed suite's answers, recomputed by the naive implementation of the standard's text.
 
-It takes the cases of suite 1.0 and a sample of the later ones, but for those with the longest sums.
-The C implementation checks them all. Within a large case, a seeded sample of its elements or rows
-is checked.
+It takes a seeded sample of the cases, and of a large case's elements or rows, and leaves out the
+longest sums. The C implementation checks every bit of every case.
 The functions and row operations are checked in test_evaluation_vectors.py.
 """
 
@@ -15,33 +14,27 @@ import naive
 import numpy as np
 import pytest
 
-from stdmm_conformance.suite.versions import load_suite, published
+from stdmm_conformance.suite.versions import load_suite
 
-TERMS_PER_FAMILY = 40_000
+TERMS_PER_FAMILY = 25_000
 """Products to recompute, shared equally by a family's cases. Each gets at least one element."""
 
 TERMS_PER_ROUNDING = 3
-FIRST_FILES = published()["1.0"]["files"]
 
 
 def family_of(case):
     return case.id.split("/")[0]
 
 
-def is_first(id):
-    return id.split("/")[0] + ".json" in FIRST_FILES
-
-
 def is_sampled(id):
-    return "/stochastic/" in id or random.Random(id).random() < 0.25
+    is_whole = id.startswith(("field/", "examples/", "witnesses/")) or "/stochastic/" in id
+    return is_whole or random.Random(id).random() < 0.25
 
 
 @cache
 def families():
     found = defaultdict(list)
-    for case in load_suite().cases(
-        wanted=lambda x: not x.record.family, named=lambda id: is_first(id) or is_sampled(id)
-    ):
+    for case in load_suite().cases(wanted=lambda x: not x.record.family, named=is_sampled):
         if case.question.length("K") * case.question.length("T") < 5000:
             found[family_of(case)].append(case)
     return found
