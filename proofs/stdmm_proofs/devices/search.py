@@ -26,6 +26,7 @@ from stdmm_proofs.symbolic.paths import any_of, formula, no
 
 NVIDIA = ("volta", "turing", "ampere", "ada", "hopper", "blackwell")
 _STEPS = tuple(f"stdmm.devices.{x}" for x in ("chain", "products", "block", "cuts", "specials"))
+_PRODUCTS = _STEPS[1]
 
 Draw = Callable[[str, Format, int, int], Any]
 """A positive normal value, by its name, its format, and the range of its exponent."""
@@ -47,14 +48,10 @@ class _Devices(Core):
         if name not in vars(self):
             vars(self)[name] = module = self._compile(name, importlib.import_module(name))
             vars(module)["max"] = _maximum
+            if name == _PRODUCTS:
+                # Operands hold values in place of codes, and unknowns cannot be remembered.
+                vars(module).update(decode=lambda x, _: x, _factor=module._factor.__wrapped__)
         return vars(self)[name]
-
-
-class _Decoded(Operand):
-    """It holds values in place of codes."""
-
-    def values(self, span: range) -> list[Any]:
-        return list(self.codes[span.start : span.stop])
 
 
 def _negated(x: Any) -> Any:
@@ -110,7 +107,7 @@ def _solve(name: str, rule: Instruction) -> solver.Answer:
 
     with query.execution:
         runs = template(unknown, rule)
-        results = [dot(rule, _Decoded(BINARY16, a), _Decoded(BINARY16, b), c) for a, b, c in runs]
+        results = [dot(rule, Operand(BINARY16, a), Operand(BINARY16, b), c) for a, b, c in runs]
         truths = [shows(core, *results), *query.assumptions, no(any_of(query.execution.faults))]
     return solver.solve(solver.script([formula(truth) for truth in truths], BITS), BITS)
 

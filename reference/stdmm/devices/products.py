@@ -1,8 +1,10 @@
 """From operands to products, each with the exponent by which it is aligned."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
-from stdmm.core.formats import FORMATS
+from stdmm.core.encoding import decode
+from stdmm.core.formats import FORMATS, Format
 from stdmm.core.operands import Operand
 from stdmm.core.values import FINITE, NOT_A_NUMBER, ZERO, Value, floor_log2, infinity, multiply
 from stdmm.devices.cuts import encoded_exponent, flush
@@ -20,41 +22,57 @@ class Term(NamedTuple):
 PADDING = Term(ZERO, None)
 
 
+@lru_cache(maxsize=1 << 16)
+def _factor(
+    code: int, format: Format, subnormals: str, emin: int, exponent: str, scale: Term | None
+) -> Term:
+    """An element times its scale, with its share of a product's exponent.
+
+    It is remembered, since reading the operands is otherwise half of a model's work.
+    """
+    x = flush(decode(code, format), format, subnormals)
+    value = x if scale is None else multiply(x, scale.value)
+    if value.kind != FINITE or value.significand == 0:
+        return Term(value, None)
+    if exponent == "value":
+        return Term(value, floor_log2(value))
+    own = 0 if exponent == "scales" else encoded_exponent(x, emin)
+    return Term(value, own if scale is None else own + (scale.exponent or 0))
+
+
 def _factors(side: Operand, span: range, rule: Instruction) -> list[Term]:
-    """The elements times their scales, each with its share of a product's exponent."""
-    emin = FORMATS[rule.widen].emin if rule.widen else side.format.emin
+    format, subnormals, codes = side.format, rule.operand_subnormals, side.codes
+    emin = FORMATS[rule.widen].emin if rule.widen else format.emin
+    if side.scaled is None:
+        return [_factor(codes[k], format, subnormals, emin, rule.exponent, None) for k in span]
     factors = []
-    for k, element in zip(span, side.values(span), strict=True):
-        x = flush(element, side.format, rule.operand_subnormals)
-        scale = None if side.scaled is None else side.scale(k)
-        value = x if scale is None else multiply(x, scale)
-        if value.kind == NOT_A_NUMBER:
-            code = side.codes[k] if x.kind == NOT_A_NUMBER else None
-            factors.append(Term(operand_nan(code, side.format, rule), None))
-        elif value.kind != FINITE or value.significand == 0:
-            factors.append(Term(value, None))
-        elif rule.exponent == "value":
-            factors.append(Term(value, floor_log2(value)))
-        else:
-            exponent = 0 if rule.exponent == "scales" else encoded_exponent(x, emin)
-            if scale is not None and side.scaled is not None:
-                exponent += encoded_exponent(scale, side.scaled.scale.emin)
-            factors.append(Term(value, exponent))
+    for k in span:
+        if k == span.start or k % side.scaled.block == 0:
+            value = side.scale(k)
+            scale = Term(value, encoded_exponent(value, side.scaled.scale.emin))
+        factors.append(_factor(codes[k], format, subnormals, emin, rule.exponent, scale))
     return factors
 
 
-def _product(a: Term, b: Term, rule: Instruction) -> Term:
-    if a.exponent is None or b.exponent is None:
-        nans = [factor for factor in (a, b) if factor.value.kind == NOT_A_NUMBER]
-        return nans[0] if nans else Term(multiply(a.value, b.value), None)
-    value = multiply(a.value, b.value)
-    if rule.product_overflow and floor_log2(value) > rule.top_exponent:
-        return Term(infinity(value.negative), None)
-    return Term(value, floor_log2(value) if rule.exponent == "product" else a.exponent + b.exponent)
+def _nan(side: Operand, k: int, rule: Instruction) -> Term:
+    """The product of a factor that is NaN, by its own code or by its scale."""
+    is_own = decode(side.codes[k], side.format).kind == NOT_A_NUMBER
+    return Term(operand_nan(side.codes[k] if is_own else None, side.format, rule), None)
 
 
 def products(a: Operand, b: Operand, span: range, rule: Instruction) -> list[Term]:
     """One instruction's products, in ascending k, padded with +0."""
-    pairs = zip(_factors(a, span, rule), _factors(b, span, rule), strict=True)
-    terms = [_product(left, right, rule) for left, right in pairs]
+    terms = []
+    for k, x, y in zip(span, _factors(a, span, rule), _factors(b, span, rule), strict=True):
+        value = multiply(x.value, y.value)
+        if x.value.kind == NOT_A_NUMBER or y.value.kind == NOT_A_NUMBER:
+            terms.append(_nan(a if x.value.kind == NOT_A_NUMBER else b, k, rule))
+        elif x.exponent is None or y.exponent is None:
+            terms.append(Term(value, None))
+        elif rule.product_overflow and floor_log2(value) > rule.top_exponent:
+            terms.append(Term(infinity(value.negative), None))
+        elif rule.exponent == "product":
+            terms.append(Term(value, floor_log2(value)))
+        else:
+            terms.append(Term(value, x.exponent + y.exponent))
     return terms + [PADDING] * (rule.span - len(terms))
