@@ -32,7 +32,7 @@ def _evidence(setting: Setting) -> list[Batch]:
 
 
 def are_alike(truth: Instruction, found: Arithmetic, setting: Setting) -> bool:
-    """By their parameters, or on random hard cases and on cases aimed at the limits of each."""
+    """Whether two arithmetics have equal parameters, or equal results on random and aimed cases."""
     if labelled(truth, setting) == found:
         return True
     rng, batches = np.random.default_rng(_JUDGE_SEED + 1), list(_evidence(setting))
@@ -53,7 +53,7 @@ def judge_hidden(rule: Instruction) -> str:
 
 
 def judge_known(model: Model) -> str:
-    """In all its formats. Any other model that the answer names must have the same parameters."""
+    """Run `identify` on a model in all its formats, and grade it. It may name only twins."""
     options = procedure.Options()
     target = ModelTarget(replace(model, name="hidden"))
     names = procedure.common_names(

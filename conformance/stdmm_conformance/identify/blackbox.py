@@ -64,7 +64,7 @@ class BlackBox:
     is_repeatable: bool = True
 
     def at_length(self, length: int) -> "BlackBox":
-        """With this K, unless it has one."""
+        """The same box with this K, unless it has a K already."""
         return replace(self, shape=self.shape._replace(length=self.shape.length or length))
 
     def tiles(self, count: int) -> tuple[Array, Array]:

@@ -51,7 +51,7 @@ def plain_instruction(setting: Setting) -> Instruction:
 
 
 def arithmetic_of(source: Source, setting: Setting) -> Arithmetic | None:
-    """None if the source lacks these formats."""
+    """What a source does in this setting, or None if it lacks these formats."""
     if isinstance(source, str):
         return source if setting.has_usual_accumulator else None
     a, b = (side.scaled or side.format for side in (setting.a, setting.b))

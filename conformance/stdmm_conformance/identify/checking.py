@@ -6,12 +6,19 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.random import Generator
 
+from stdmm.arrays.codes import code_dtype
 from stdmm.devices import Instruction
 from stdmm_conformance.hardware import probes
-from stdmm_conformance.hardware.setting import Batch
+from stdmm_conformance.hardware.setting import Batch, Setting
 from stdmm_conformance.identify import neighbours
 from stdmm_conformance.identify.blackbox import BlackBox, Observation
-from stdmm_conformance.identify.candidates import Arithmetic, differ_in_value, is_quick, tiles_of
+from stdmm_conformance.identify.candidates import (
+    Arithmetic,
+    differ_in_value,
+    is_quick,
+    result_of,
+    tiles_of,
+)
 
 # Each K, and its share of the cases in 64ths. Short cases show most; long ones show a split of K.
 _LENGTHS = {4: 16, 2: 8, 8: 8, 16: 8, 1: 4, 3: 4, 32: 8, 21: 4, 64: 2, 131: 1.5, 600: 0.5}
@@ -36,6 +43,16 @@ class Check:
     @property
     def has_right_values(self) -> bool:
         return self.compared > 0 and self.in_value == 0
+
+    def add_misses(self, rule: Instruction, setting: Setting, seen: Iterable[Observation]) -> None:
+        """Count the earlier observations that the rule misses: fresh inputs do not undo those."""
+        for dot, d in seen:
+            if (code := result_of(rule, setting, dot)) != d:
+                x, y = np.array([[code], [d]], code_dtype(setting.result))
+                self.compared += 1
+                self.differing += 1
+                self.in_value += int(differ_in_value(x, y, setting)[0])
+                self.examples.append(Observation(dot, d))
 
     def add(self, box: BlackBox, batch: Batch, arithmetic: Arithmetic, got: np.ndarray) -> None:
         """Compare every element of the target's products, or their diagonals if that is slow."""
@@ -75,7 +92,7 @@ def check(
     cases: int,
     whole: bool = False,
 ) -> dict[Arithmetic, Check]:
-    """On random hard cases, cases aimed at a candidate's limits, and against its neighbours.
+    """Compare candidates with the target on hard cases: random, aimed, and telling of neighbours.
 
     Unless `whole`, a candidate is dropped once it has plainly failed.
     """

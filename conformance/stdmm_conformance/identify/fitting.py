@@ -37,10 +37,6 @@ class Fit(NamedTuple):
         return sum(self.misses.values())
 
     @property
-    def wrong_values(self) -> int:
-        return sum(penalty == _WRONG_VALUE for penalty in self.misses.values())
-
-    @property
     def has_wrong_values(self) -> bool:
         return _WRONG_VALUE in self.misses.values()
 
@@ -54,7 +50,7 @@ class Fitter:
         self.seen: list[Observation] = []
 
     def ration(self, layout: Instruction) -> None:
-        """A scalar loop has no window to discover: what a short search misses, a long one would."""
+        """Cut the budget for a scalar loop: a long search finds no more there than a short one."""
         if is_long_chain(layout):
             self.budget //= 8
 
@@ -95,7 +91,7 @@ class Fitter:
     def _leaders(
         self, fit: Fit, rules: list[Instruction], sample: list[int], count: int
     ) -> list[Instruction]:
-        """Those that gain most on a sample of the observations, if they gain at all."""
+        """The rules that gain most on a sample of the observations, if they gain at all."""
         if len(rules) <= count:
             return rules
         leaders: list[tuple[int, Instruction]] = []
@@ -111,7 +107,7 @@ class Fitter:
         return [rule for _, rule in leaders]
 
     def _race(self, fit: Fit, family: moves.Family) -> Fit:
-        """Only the changes that mend most of a few misses are tried on everything."""
+        """The best fit in a family. Only changes that mend most of a sample are tried in full."""
         shuffled = self.rng.permutation(len(self.seen)).tolist()
         missed = sorted((i for i in shuffled if i in fit.misses), key=lambda i: -fit.misses[i])
         mixed = missed[:16] + [i for i in shuffled if i not in fit.misses][:12]
@@ -132,7 +128,7 @@ class Fitter:
         return fit
 
     def _nans(self) -> list[str]:
-        """Those that the target gives most."""
+        """The NaNs that the target gives most, in hexadecimal."""
         result = self.setting.result
         nans = Counter(d for _, d in self.seen if decode(d, result).kind == NOT_A_NUMBER)
         return [f"{d:0{result.bits // 4}x}" for d, _ in nans.most_common(4)]
@@ -144,7 +140,7 @@ class Fitter:
         yield single_changes(rule, self.setting)
 
     def descend(self, fit: Fit, *tiers: Tier) -> Fit:
-        """Until nothing helps. A later tier is tried only when the earlier ones are stuck."""
+        """Take each change that lowers the penalty. A tier is tried if earlier ones are stuck."""
         tier = 0
         # Only the first tier can mend the bits of a NaN or a zero.
         while tier < (len(tiers) if fit.has_wrong_values else 1):
@@ -162,7 +158,7 @@ class Fitter:
         return list(dict.fromkeys(found))
 
     def _refit_nans(self, fit: Fit) -> Fit:
-        """Ranked on NaNs that are right too, since most choices mend some and break others."""
+        """Choose the NaN rules again, ranked on right NaNs too, since most choices break some."""
         result = self.setting.result
         nans = [i for i, (_, d) in enumerate(self.seen) if decode(d, result).kind == NOT_A_NUMBER]
         sample = [i for i in nans if i in fit.misses][:16]

@@ -70,7 +70,7 @@ def _best_fit(fitter: Fitter, starts: Iterable[Instruction], *cheap: Tier) -> Fi
 
 
 def _first_guess(box: BlackBox, rng: Generator, layouts: list[Instruction]) -> Instruction:
-    """From the middle of the range. A few products show as much of one long block as many."""
+    """A rule fitted on moderate values alone. A few products show as much of a block as many."""
     span = layouts[0].span
     shorten = box.shape.length is None and all(x.length is None for x in layouts) and span > 4
     starts = [replace(x, block=4) for x in layouts] if shorten else layouts
@@ -103,12 +103,12 @@ def _improved(fitter: Fitter, fit: Fit, box: BlackBox, layouts: list[Instruction
 
 
 def _fused(rule: Instruction) -> Instruction:
-    """As one block. Formats whose sums are exact show no order, so none should be claimed."""
+    """The rule as one block. Formats whose sums are exact show no order, so none is claimed."""
     return rule if rule.group else replace(rule, block=rule.span, length=None, order=None, chains=1)
 
 
 def infer(box: BlackBox, rng: Generator, cases: int, hints: Iterable[Instruction]) -> Inference:
-    """A target that does not walk K in instructions of one length is studied at one shape.
+    """Find the instruction that fits the target best. One with no period is studied at one shape.
 
     `hints` explained the same target in other formats.
     """
@@ -140,10 +140,7 @@ def infer(box: BlackBox, rng: Generator, cases: int, hints: Iterable[Instruction
         fitter.seen += outcome.examples[-32:]
         fit = fitter.score(rule)
     if fit.misses and (outcome.passed or (fit.has_wrong_values and outcome.has_right_values)):
-        # Fresh inputs that pass do not undo a miss that is known already.
-        known = [fitter.seen[index] for index in fit.misses]
-        compared, differing = outcome.compared + len(known), outcome.differing + len(known)
-        outcome = Check(compared, differing, fit.wrong_values, known)
+        outcome.add_misses(rule, box.setting, [fitter.seen[index] for index in fit.misses])
     return Inference(rule, outcome, box, tree)
 
 

@@ -82,7 +82,7 @@ def _divisors(n: int) -> list[int]:
 
 
 def _orders(length: int, tree: Tree | None) -> list[Order]:
-    """Ascending, and as measured; or else descending, and dealt out in runs to several lanes."""
+    """The orders to try: ascending and as measured; or else also descending, and dealt to lanes."""
     indices = range(length)
     if tree is not None:
         measured = tuple(k for k in leaves(tree) if k != ADDEND)
@@ -98,7 +98,7 @@ def _orders(length: int, tree: Tree | None) -> list[Order]:
 def _layouts(
     plain: Instruction, length: int, free: set[int], tree: Tree | None
 ) -> Iterator[Instruction]:
-    """Those in which index 0 has the companions that it was seen to have."""
+    """The layouts in which index 0 has the companions that it was seen to have."""
     for order, unit in product(_orders(length, tree), _divisors(length)[::-1]):
         used = order or range(length)
         start = used.index(0) // unit * unit
@@ -122,7 +122,7 @@ def _narrowest(layout: Instruction) -> Instruction:
 def likely_layouts(
     box: BlackBox, rng: Generator, length: int, tree: Tree | None
 ) -> list[Instruction]:
-    """Those that best foretell when a tiny term outlives two huge ones that cancel."""
+    """The layouts that best foretell when a tiny term outlives two huge ones that cancel."""
     setting, free = box.setting, _interchangeable(box, rng, length)
     plains = [replace(plain_instruction(setting), addend=x) for x in _addends(box, rng, length)]
     if len(free) == length and length != 2:

@@ -36,6 +36,6 @@ def show_target(
         print(f"There is no instruction to write to {toml}.")
     elif not all(finding.names for finding in findings):
         print("Add --toml FILE to keep the candidate.")
-    if not all(finding.check.passed and finding.box.part is None for finding in findings):
+    if not all(finding.is_complete for finding in findings):
         return WRONG
     return NOT_CHECKED if not findings or any(x.failed for x in refusals) else PASSED

@@ -56,13 +56,13 @@ def _regrouped(rule: Instruction) -> Family:
 
 
 def follow_ups(before: Instruction, after: Instruction) -> Family:
-    """A new width may help only with the right direction for its cut."""
+    """The directions to try for a cut whose width has changed: it may help only with one."""
     moved = [key for key in _CUTS if getattr(after, key) not in (None, getattr(before, key))]
     return _together(" ".join(_CUTS[key] for key in moved), MODES)
 
 
 def common(rule: Instruction) -> Iterator[Family]:
-    """What most devices differ in, away from the ends of the range."""
+    """The families of changes in which most devices differ, away from the ends of the range."""
     yield _together("rounding", MODES) + _together("rounding add_rounding", MODES)
     if rule.addend == "last" or rule.chains > 1:
         yield _together("add_rounding", MODES)
@@ -82,7 +82,7 @@ def common(rule: Instruction) -> Iterator[Family]:
 
 
 def rare(rule: Instruction) -> Iterator[Family]:
-    """The rest of what shows there, and changes that help only when made together."""
+    """The other families that show away from the ends, and changes that help only together."""
     yield _regrouped(rule) + _together("addend", ("first", "last"))
     yield _together("exponent", ("encoded", "value", "product", "scales"))
     yield _crossed(addend_offset=range(-3, 4), addend_bits=_near(rule.addend_bits) or [None])

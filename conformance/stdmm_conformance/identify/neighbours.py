@@ -31,7 +31,7 @@ _MOST_BLOCKS = 8
 
 
 def is_long_chain(rule: Instruction) -> bool:
-    """As a library's loop is. To run an instruction, or to compile it, costs time per block."""
+    """Whether it has many blocks, as a library's loop has, and so is slow to run or compile."""
     return rule.span // rule.block > _MOST_BLOCKS
 
 
@@ -124,7 +124,7 @@ def _is_idle(rule: Instruction, change: dict[str, Any], setting: Setting) -> boo
 
 
 def single_changes(rule: Instruction, setting: Setting) -> moves.Family:
-    """Those that may alter a result. Changes of layout show on ordinary inputs, so are left out."""
+    """The changes of one parameter that may alter a result, but for layouts, which show anyway."""
     return [x for x in _changes(rule, setting) if not _is_idle(rule, x, setting)]
 
 

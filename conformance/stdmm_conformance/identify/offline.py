@@ -10,9 +10,7 @@ from stdmm.arrays.codes import Encoded
 from stdmm_conformance.files.tensors import write_tensors
 from stdmm_conformance.files.terminal import wrapped
 from stdmm_conformance.hardware.setting import Batch, Setting
-from stdmm_conformance.identify.candidates import (
-    Source,
-)
+from stdmm_conformance.identify.candidates import Source
 from stdmm_conformance.identify.recordings import Standing, is_capture, read_recordings, standings
 from stdmm_conformance.identify.shipped import stored_inputs
 from stdmm_conformance.identify.surroundings import Explanation, explain, explanation_lines

@@ -52,6 +52,11 @@ class Identification:
     names: tuple[str, ...] = ()
     tree: Tree | None = None
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the arithmetic accounts for every bit of all of D, each time it was asked."""
+        return self.check.passed and self.box.part is None and self.box.is_repeatable
+
 
 @dataclass(frozen=True)
 class Refusal:
@@ -77,8 +82,8 @@ def _find(box: BlackBox, options: Options, earlier: list[Identification]) -> Ide
     box = places.uniform_part(box, rng)
     seen, known = _first_look(box, rng), candidates(options.sources, box.setting)
     left = [x for x in known if all(result_of(x, box.setting, dot) == d for dot, d in seen)]
-    checks = {x: own for x, own in check(box, left, rng, options.cases).items() if own.passed}
-    if checks:
+    tried = check(box, left, rng, options.cases)
+    if checks := {x: own for x, own in tried.items() if own.passed}:
         names = tuple(name for arithmetic in checks for name in known[arithmetic])
         return Identification(box, *next(iter(checks.items())), names)
     hints = dict.fromkeys(
@@ -87,6 +92,12 @@ def _find(box: BlackBox, options: Options, earlier: list[Identification]) -> Ide
         if isinstance(x.arithmetic, Instruction) and x.arithmetic.format == box.setting.accumulator
     )
     inferred = infer(box, rng, options.cases, hints)
+    if inferred.check.passed:
+        # What ruled out a known model also rules out the same model, inferred afresh.
+        seen += [example for own in tried.values() for example in own.examples]
+        length = inferred.box.shape.length
+        within = [x for x in seen if length in (None, len(x.dot.a.codes))]
+        inferred.check.add_misses(inferred.rule, box.setting, within)
     return Identification(inferred.box, inferred.rule, inferred.check, tree=inferred.tree)
 
 
@@ -109,7 +120,7 @@ def examine(
 
 
 def common_names(outcomes: list[Identification | Refusal], sources: dict[str, Source]) -> list[str]:
-    """What reproduces every setting. Those that also lack just what the target lacks, if any do."""
+    """The sources that reproduce every setting, above all those that lack what the target does."""
     findings = [outcome for outcome in outcomes if isinstance(outcome, Identification)]
     lacking = [x.setting for x in outcomes if isinstance(x, Refusal) and not x.failed]
     names = [name for name in sources if findings and all(name in x.names for x in findings)]

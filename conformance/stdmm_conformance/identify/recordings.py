@@ -173,7 +173,7 @@ def _predicted(arithmetic: Arithmetic, setting: Setting, recordings: list[Record
 def standings(
     setting: Setting, recordings: list[Recording], sources: dict[str, Source]
 ) -> list[Standing]:
-    """The best first: those with the fewest wrong values, and then the fewest wrong bits."""
+    """Rank the known arithmetics on the recordings: by wrong values, and then by wrong bits."""
     observed = np.concatenate([recording.d.ravel() for recording in recordings])
     found: dict[bytes, Standing] = {}
     for arithmetic, names in candidates(sources, setting).items():

@@ -27,7 +27,7 @@ def code_and_value(code: int, format: Format) -> str:
 
 
 def input_lines(dot: Dot, setting: Setting) -> Iterator[str]:
-    """Codes in hexadecimal."""
+    """The lines that show a dot product's codes, in hexadecimal."""
     for name, x in (("a", dot.a), ("b", dot.b)):
         yield f"{name}: {hexadecimal(x.codes, x.format.bits)}"
         if x.scaled is not None:
@@ -112,7 +112,7 @@ def finding_lines(finding: Identification) -> Iterator[str]:
 
 
 def refusal_lines(refusals: list[Refusal], every_reason: bool) -> Iterator[str]:
-    """With nothing else to report, `every_reason` matters: the first may be beside the point."""
+    """The lines on settings that were not studied. With no finding, `every_reason` is wanted."""
     for refusal in refusals:
         if refusal.failed:
             yield wrapped(f"{refusal.setting}: not checked. The target failed: {refusal.reason}")
@@ -130,6 +130,7 @@ def _shortfalls(findings: list[Identification]) -> Iterator[str]:
     right = [x for x in findings if x.check.has_right_values]
     for count, text in (
         (sum(x.box.part is not None for x in right), "the finding covers only a part of D"),
+        (sum(not x.box.is_repeatable for x in right), "the target did not always repeat itself"),
         (sum(not x.check.passed for x in right), "some NaN bits or signs of zero are unexplained"),
     ):
         if count:

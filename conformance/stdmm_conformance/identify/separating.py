@@ -63,7 +63,7 @@ def _shrunk(dot: Dot, setting: Setting, holds: Callable[[Dot], bool]) -> Dot:
 
 
 def separates(x: Arithmetic, y: Arithmetic, setting: Setting, dot: Dot, in_value: bool) -> bool:
-    """On the reference. With `in_value`, NaN bits and the sign of zero do not count."""
+    """Whether their results differ. With `in_value`, NaN bits and the sign of zero do not count."""
     left, right = (result_of(arithmetic, setting, dot) for arithmetic in (x, y))
     if left == right or not in_value:
         return left != right
@@ -78,7 +78,7 @@ def _sparsest(batch: Batch, differing: np.ndarray) -> Dot:
 
 
 def separating_input(x: Arithmetic, y: Arithmetic, setting: Setting, seed: int = 0) -> Dot | None:
-    """One on which their values differ; else one on which only bits do; else None.
+    """A small input on which their values differ; else one on which only bits do; else None.
 
     None is no proof that they are equal.
     """

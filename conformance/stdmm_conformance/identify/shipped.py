@@ -72,7 +72,7 @@ def stored_inputs(setting: Setting) -> list[Dot]:
 
 
 def hexadecimal(codes: Any, bits: int) -> str:
-    """Words with spaces between."""
+    """Codes as hexadecimal words, with spaces between."""
     return " ".join(f"{code:0{-(-bits // 4)}x}" for code in codes)
 
 

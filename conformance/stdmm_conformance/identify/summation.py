@@ -61,7 +61,7 @@ def _grow(box: BlackBox, length: int, terms: list[int]) -> tuple[Tree, float]:
 
 
 def measure_tree(box: BlackBox, length: int) -> Tree | None:
-    """None if the formats' range is too short for the method, or tiny terms are never lost."""
+    """The tree of the target's sum, or None if the range is too short or no term is lost."""
     terms = [*range(length), *([ADDEND] if box.setting.has_addend else [])]
     try:
         tree, size = _grow(box, length, terms)
@@ -87,7 +87,7 @@ def _is_chain(tree: Tree) -> bool:
 
 
 def written(tree: Tree) -> str:
-    """`+` adds from the left and rounds each time; terms in brackets are added at once."""
+    """The tree as text: `+` adds from the left and rounds; terms in brackets are added at once."""
     if isinstance(tree, int):
         return "c" if tree == ADDEND else f"p{tree}"
     if len(tree) > 2:

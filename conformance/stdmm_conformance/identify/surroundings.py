@@ -53,7 +53,7 @@ class Explanation:
 def _arithmetics(
     sources: dict[str, Source], inner: Setting, is_narrow: bool
 ) -> dict[Arithmetic, list[str]]:
-    """A kernel can keep a 16-bit sum on any device, so plain ones stand beside the catalogue's."""
+    """The candidates, with plain 16-bit sums too if `is_narrow`: any device can keep one."""
     found = candidates(sources, inner)
     for block in _PLAIN_BLOCKS if is_narrow else ():
         rule = replace(plain_instruction(inner), block=block)
@@ -87,7 +87,7 @@ def _far_off(trial: Trial, every: list[Recipe]) -> set[Recipe]:
 
 
 def _approximate(trial: Trial, every: list[Recipe]) -> Explanation:
-    """A library's order of summation may be none that is known, but its errors are far smaller."""
+    """The recipes that remove most of the error, for a library whose order of sums is unknown."""
     before = _errors(trial, ())
     errors = {x: _errors(trial, x) for x in every if all(y.stage != ACCUMULATOR for y in x)}
     limit = min([before.mean() / GAIN, *(2 * x.mean() for x in errors.values())])
