@@ -43,19 +43,19 @@ def cells(reference: Tensor, target: Tensor, metrics: Sequence[str]) -> list[str
 
 
 class Bench:
-    """`quick` shrinks every sample, to check that a study runs."""
+    """A model and its passages. `quick` shrinks every sample, to check that a study runs."""
 
     def __init__(self, model_name: str, quick: bool) -> None:
         self.model_name, self._quick = model_name, quick
         self._passes: dict[str, Pass] = {}
 
     def size(self, full: int, quick: int) -> int:
-        """One of the two."""
+        """The size of a sample, in a full run or a quick one."""
         return quick if self._quick else full
 
     @cached_property
     def model(self) -> LanguageModel:
-        """In bfloat16."""
+        """The model, in bfloat16."""
         return load(self.model_name)
 
     @cached_property

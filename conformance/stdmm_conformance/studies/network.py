@@ -37,7 +37,7 @@ class Recipe:
         return from_array(result) / (left_scale * right_scale)
 
     def product(self, a: Tensor, b: Tensor) -> Tensor:
-        """With autograd."""
+        """a times b in this recipe, with autograd."""
         return Product.apply(self._multiply, self._multiply, a, b, None, None, None, None)
 
 
@@ -64,7 +64,7 @@ class Network:
         return self._recipe.product(x, self._layers[-1])
 
     def weights(self) -> Tensor:
-        """Those of the three products, as one vector."""
+        """The weights of the three products, as one vector."""
         return torch.cat([x.detach().flatten() for x in self._layers])
 
     def train(self, rows: Tensor, targets: Tensor, steps: int, batch: int) -> Iterator[float]:
@@ -81,5 +81,5 @@ class Network:
 
 
 def distance(reference: Tensor, other: Tensor) -> float:
-    """Between two vectors of weights, relative to the first."""
+    """The distance between two vectors of weights, relative to the first."""
     return float((other - reference).norm() / reference.norm())

@@ -51,7 +51,7 @@ class Widened:
         return wide.to(native.dtype)
 
     def overrides(self, routing: Routing) -> Overrides:
-        """To enter inside the arithmetic."""
+        """The mode that widens the operations. Enter it inside the arithmetic."""
         multiply = partial(routing._multiply, "attention")
         return Overrides(multiply, dict.fromkeys(_OPERATIONS, self._evaluate))
 

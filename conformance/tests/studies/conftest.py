@@ -45,9 +45,3 @@ def coarse(tmp_path):
     path = tmp_path / "coarse.toml"
     path.write_text(replace(hopper, name="coarse", instructions=(instruction,)).to_toml())
     return path
-
-
-@pytest.fixture
-def few_resamples(monkeypatch):
-    """For tests that do not look at the width of an interval."""
-    monkeypatch.setattr("stdmm_conformance.studies.mismatch.metrics.RESAMPLES", 50)

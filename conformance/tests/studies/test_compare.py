@@ -61,6 +61,16 @@ def test_the_metrics_of_tokens_answers_and_experts(compare):
     }
 
 
+def test_a_nan_logit_is_the_top_token_as_it_is_to_a_decoder(compare):
+    _, values = compare({"logits": [[[3.0, 1]]]}, {"logits": [[[3.0, np.nan]]]})
+    assert values["top1"] == 0
+
+
+def test_files_with_different_answers_do_not_pass(compare):
+    done, _ = compare(*({"scores": [[1.0, 0]], "answers": [x]} for x in (0, 1)))
+    assert (done.status, "different 'answers'" in done.err) == (2, True)
+
+
 def test_only_equal_bits_pass(compare):
     assert compare({"x": [[0.0, 1]]}, {"x": [[0.0, 1]]})[0].status == 0
     assert compare({"x": [[0.0, 1]]}, {"x": [[-0.0, 1]]})[0].status == 1

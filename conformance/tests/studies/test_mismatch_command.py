@@ -15,10 +15,10 @@ from stdmm_conformance.studies.mismatch.passes import choose, respond
 
 
 @pytest.fixture
-def run(cli, tmp_path, few_resamples):
+def run(cli, tmp_path):
     def measure(model, reference, target, *options):
         sides = "--reference", reference, "--target", target
-        files = "--json", tmp_path / "report.json", "--html", tmp_path / "report.html"
+        files = "--json", tmp_path / "report.json"
         result = cli(
             "mismatch", "--model", model, "--limit", 3, "--tokens", 3, *sides, *files, *options
         )
@@ -55,7 +55,7 @@ def test_two_implementations_of_a_profile_agree_on_a_random_mixture_of_experts(r
 
 
 def test_a_coarse_device_moves_a_random_mixtures_experts(run, mixture, coarse, tmp_path):
-    report, values = run(mixture, "exact", coarse, "--batch", 2)
+    report, values = run(mixture, "exact", coarse, "--batch", 2, "--html", tmp_path / "report.html")
     assert 0 < values["same_experts"] < 1
     assert "layers.0.self_attn.q_proj" in report["facts"]["first difference on the first prompt"]
     assert report["metrics"]["top1"]["samples"] == report["metrics"]["same_answer"]["samples"] == 3

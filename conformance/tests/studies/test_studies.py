@@ -17,7 +17,7 @@ from stdmm_conformance.studies.leak.plain import plain_causal_matmul
 torch = pytest.importorskip("torch")
 pytest.importorskip("transformers")
 from stdmm_conformance.studies.bench import whole
-from stdmm_conformance.studies.experiments import invariance, leakage, prediction
+from stdmm_conformance.studies.experiments import case, invariance, leakage, prediction
 from stdmm_conformance.studies.mismatch.language_model import Side, load
 from stdmm_conformance.studies.mismatch.passes import respond
 from stdmm_conformance.studies.overrides import Overrides
@@ -49,7 +49,14 @@ def child_in_this_process(monkeypatch):
     monkeypatch.setattr(invariance, "subprocess", SimpleNamespace(run=run))
 
 
-@pytest.mark.usefixtures("few_resamples", "child_in_this_process")
+@pytest.fixture
+def few_models(monkeypatch):
+    """Each further one would cost a kernel's compilation."""
+    names = ["amd-cdna3", "nvidia-blackwell", "nvidia-hopper", "nvidia-volta"]
+    monkeypatch.setattr(case, "catalogue", lambda: names)
+
+
+@pytest.mark.usefixtures("few_models", "child_in_this_process")
 @pytest.mark.parametrize("name", STUDIES)
 def test_each_study_fills_its_place_in_a_page(cli, dense, tmp_path, name):
     page = tmp_path / "page.md"

@@ -57,7 +57,7 @@ class _Subject:
         return np.flatnonzero((result.codes[: len(before)] != before).any(axis=1)).tolist()
 
     def require_repeatable(self) -> None:
-        """Without this, a change in a row would say nothing about its cause."""
+        """Stop unless the target repeats its bits, or a change in a row would show no cause."""
         if self.changed_rows(self.call(self.p, self.v), slice(None)):
             raise _Unchecked("it is not deterministic: the same inputs gave different bits")
 

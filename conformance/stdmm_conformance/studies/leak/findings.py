@@ -59,7 +59,7 @@ class Audit:
 
     @property
     def verdict(self) -> str:
-        """A fault that was seen counts, even if another part could not be checked."""
+        """The outcome. A fault that was seen counts, even if another part could not be checked."""
         if any(probe.pairs for probe in self.probes):
             return LEAKS
         if self.differing_rows:

@@ -16,7 +16,7 @@ MAX_BYTES, MAX_LINES, MAX_CHOICES = 16 << 20, 20_000, 26
 
 @dataclass(frozen=True)
 class MultipleChoice:
-    """`answer` is the index of the right choice."""
+    """A question. `answer` is the index of the right choice."""
 
     text: str
     choices: tuple[str, ...]

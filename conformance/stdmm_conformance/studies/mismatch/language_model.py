@@ -66,7 +66,7 @@ class LanguageModel:
         return tokens
 
     def end_tokens(self) -> list[int]:
-        """Those that end a response."""
+        """The tokens that end a response."""
         ends = self.network.generation_config.eos_token_id
         return [] if ends is None else [ends] if isinstance(ends, int) else list(ends)
 
@@ -103,7 +103,7 @@ def padded(rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
 
 
 def load(name: str, dtype: str = "bfloat16") -> LanguageModel:
-    """From the Hub or a folder. Only safetensors weights are read, and no code of the model's."""
+    """Load a model from the Hub or a folder: only safetensors weights, and no code of its own."""
     format = resolve_format(dtype, "--dtype")
     if format.name not in ("bfloat16", "binary16", "binary32"):
         raise InputError(f"--dtype is {dtype}: choose from bfloat16, binary16, binary32")

@@ -86,7 +86,7 @@ def _notes(model: LanguageModel, sides: tuple[Side, Side], totals: MetricSums) -
 
 
 def measure(model: LanguageModel, sides: tuple[Side, Side], work: Workload) -> Report:
-    """The target is fed the reference's response, so both sides' logits have one context."""
+    """Run both sides and compare them. The target is fed the reference's response."""
     prompts = [model.encode(prompt, work.steps) for prompt in work.prompts]
     questions = [_encoded(model, question) for question in work.questions]
     prompt_starts, question_starts = (range(0, len(x), work.batch) for x in (prompts, questions))

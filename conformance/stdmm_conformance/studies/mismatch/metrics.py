@@ -9,6 +9,7 @@ import numpy as np
 from stdmm.arrays.codes import Array
 
 RESAMPLES = 2000
+_MOST_DRAWS = 1 << 18
 
 # The family, the label, and whether the value is a share.
 METRICS = {
@@ -57,13 +58,20 @@ def _number(x: float | None, share: bool) -> str:
     return ">99.9%" if 0.9995 <= x < 1 else f"{x:.0%}" if x in (0, 1) else f"{x:.1%}"
 
 
+def _resampled(table: Array) -> Array:
+    """The column sums of each of `RESAMPLES` draws, with replacement, of as many rows."""
+    generator, count = np.random.default_rng(0), len(table)
+    together, parts = max(_MOST_DRAWS // count, 1), []
+    for done in range(0, RESAMPLES, together):
+        rows = generator.integers(count, size=(min(together, RESAMPLES - done), count))
+        parts.append(np.stack([column[rows].sum(1) for column in table.T], 1))
+    return np.concatenate(parts)
+
+
 def estimate(sums: list[tuple[float, float]], root: bool = False) -> Estimate:
     """The pooled ratio of each prompt's numerator and denominator, or its square root."""
     table, count = np.array(sums, np.float64), len(sums)
-    generator = np.random.default_rng(0)
-    totals = np.array(
-        [table[generator.integers(count, size=count)].sum(0) for _ in range(RESAMPLES)]
-    )
+    totals = _resampled(table)
     totals = totals[totals[:, 1] != 0]
     with np.errstate(all="ignore"):
         value = table[:, 0].sum() / table[:, 1].sum()
@@ -79,7 +87,7 @@ def estimate(sums: list[tuple[float, float]], root: bool = False) -> Estimate:
 
 
 def same_bits(reference: Array, target: Array) -> Array:
-    """A target in another floating format is first rounded into the reference's."""
+    """Where the bits are equal. A target in another format is rounded into the reference's."""
     with np.errstate(all="ignore"):
         rounded = target.astype(reference.dtype, copy=False)
     return np.asarray(
@@ -88,8 +96,8 @@ def same_bits(reference: Array, target: Array) -> Array:
 
 
 def _top(logits: Array) -> Array:
-    """The five largest of each row. A tie goes to the lower token, as in greedy decoding."""
-    rest, found = np.nan_to_num(logits), []
+    """Each row's top five tokens. As in greedy decoding, NaN wins, and the lower wins a tie."""
+    rest, found = np.nan_to_num(logits, nan=np.inf), []
     for _ in range(min(5, logits.shape[1])):
         found.append(rest.argmax(1))
         rest[np.arange(len(rest)), found[-1]] = -np.inf
@@ -161,5 +169,5 @@ class MetricSums:
         self.layers[name].append((int((~same_bits(reference, target)).sum()), x.size, *squares))
 
     def metrics(self) -> dict[str, Estimate]:
-        """Those that were measured, in the order of `METRICS`."""
+        """The estimate of each metric that was measured, in the order of `METRICS`."""
         return {name: estimate(self.sums[name]) for name in METRICS if name in self.sums}

@@ -16,7 +16,7 @@ Choices = tuple[list[int], list[list[int]]]
 
 @dataclass(frozen=True)
 class Responses:
-    """Every tensor starts with (prompts, steps)."""
+    """What a model gave while decoding. Every tensor starts with (prompts, steps)."""
 
     tokens: Tensor
     logits: Tensor

@@ -1,11 +1,10 @@
 """Printing a report, and writing its files."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
-from stdmm import InputError
 from stdmm_conformance.files.outputs import Paths, check_outputs, write_report
 from stdmm_conformance.studies.mismatch.report import Report, to_json, to_text
+from stdmm_conformance.system.extras import require_extra
 
 
 def publish(report: Report, json_path: Path | None, html_path: Path | None) -> None:
@@ -21,6 +20,6 @@ def publish(report: Report, json_path: Path | None, html_path: Path | None) -> N
 
 def check_destinations(json_path: Path | None, html_path: Path | None, folders: Paths = ()) -> None:
     """Refuse before minutes of work what could not be written after them."""
-    if html_path is not None and find_spec("matplotlib") is None:
-        raise InputError("the HTML page needs matplotlib, which is not installed: pip install it")
+    if html_path is not None:
+        require_extra("torch", "the HTML page", "matplotlib")
     check_outputs((json_path, html_path), folders)

@@ -27,13 +27,13 @@ class Layer:
     error: Estimate
 
     def row(self) -> tuple[str, str, str]:
-        """Under `LAYER_HEADINGS`."""
+        """Its cells, under `LAYER_HEADINGS`."""
         return self.name, self.differing.text(True), self.error.text()
 
 
 @dataclass(frozen=True)
 class Report:
-    """`divergences` has each response's number of tokens before it differs, or None."""
+    """The findings. `divergences` has each response's tokens before it differs, or None."""
 
     facts: dict[str, str]
     metrics: dict[str, Estimate]
@@ -51,7 +51,7 @@ class Report:
         return cls(facts, totals.metrics(), layers, totals.divergences, [*notes, INTERVALS])
 
     def rows(self) -> list[tuple[str, ...]]:
-        """Under `HEADINGS`."""
+        """The table of metrics, under `HEADINGS`."""
         return [
             (*METRICS[name][:2], found.text(METRICS[name][2]), str(found.samples))
             for name, found in self.metrics.items()
@@ -63,7 +63,7 @@ def _table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> list[str]:
 
 
 def to_text(report: Report, most_layers: int = 8) -> str:
-    """For a terminal. Of many tensors it shows the first two and an even spread."""
+    """The report for a terminal. Of many tensors it shows the first two and an even spread."""
     count = len(report.layers)
     shown = {0, 1, count - 1, *range(0, count, -(-count // most_layers) or 1)}
     layers = [layer.row() for index, layer in enumerate(report.layers) if index in shown]

@@ -97,7 +97,13 @@ def compare(
         named = [name for name in (*ours, *theirs) if name in _SHAPES] or ["logits"]
         name = named[0] if logits else "tensor"
         ours, theirs = ({name: side.popitem()[1]} for side in (ours, theirs))
-    answers = ours.pop("answers", theirs.pop("answers", None))
+    given = [side.pop("answers") for side in (ours, theirs) if "answers" in side]
+    if len(given) == 2 and not np.array_equal(given[0], given[1]):
+        raise InputError(
+            "the two files have different 'answers', so their questions do not pair: save the "
+            "same questions in the same order"
+        )
+    answers = given[0] if given else None
     if ours.keys() != theirs.keys() or not ours:
         lone = ", ".join(repr(name) for name in sorted(ours.keys() ^ theirs.keys())[:5] if name)
         raise InputError(
