@@ -5,6 +5,7 @@ probes, dense        inputs: dot products with a known answer, and random matric
 trials, properties   what is asked of each property, and how it is judged; `bias` has one of them
 accuracy             the accumulator's width, and error against K
 witness, cures       a minimal input for a failure, and what is known to cure it
-procedure, offline   asking a target, live or through a bundle
+asking               putting a product to a target, and choosing a size by its speed
+procedure, offline   the whole survey, live or through a bundle
 terminal, page       the document that `procedure` makes, as text and as HTML
 """

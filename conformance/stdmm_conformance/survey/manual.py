@@ -1,5 +1,6 @@
 """Survey the libraries and the device models, and rewrite the manual's table of them."""
 
+import argparse
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,8 +11,9 @@ from stdmm_conformance.files.markdown import table, with_region
 from stdmm_conformance.files.text import read_text
 from stdmm_conformance.identify.candidates import arithmetic_of, is_quick
 from stdmm_conformance.survey import wording
+from stdmm_conformance.survey.asking import live
 from stdmm_conformance.survey.columns import Column, forms
-from stdmm_conformance.survey.procedure import Survey, live
+from stdmm_conformance.survey.procedure import Survey
 from stdmm_conformance.survey.properties import FAILS, UNTESTED
 from stdmm_conformance.survey.sizes import SIZES, Size
 from stdmm_conformance.targets.base import Target, TargetOptions
@@ -25,7 +27,7 @@ HEADINGS = ("Target", "Operands", "Size", "Accumulator bits", "Fails")
 
 
 def _size(target: Target, column: Column) -> Size:
-    """A slight bias needs the size medium, which is slow in a library or without a fast engine."""
+    """The size to survey at: medium, which shows a slight bias, only where an engine is fast."""
     rule = isinstance(target, ModelTarget) and arithmetic_of(target.model, column.setting)
     is_fast = rule and not column.is_integer and is_quick(rule, column.setting)
     return SIZES["medium" if is_fast else "small"]
@@ -52,6 +54,7 @@ def rows(name: str) -> Iterator[list[str]]:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     try:
         with_region(read_text(PAGE), START, END, "", PAGE)
         names = [*LIBRARIES, *(f"model:{name}" for name in devices.catalogue())]

@@ -17,11 +17,12 @@ from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.running.offline.bundle import FORMS, INDEX
 from stdmm_conformance.running.offline.returned import Returned, require_size
 from stdmm_conformance.suite.case import Case
-from stdmm_conformance.survey import accuracy, procedure
+from stdmm_conformance.survey import accuracy
+from stdmm_conformance.survey.asking import asker, greeting
 from stdmm_conformance.survey.columns import Column, forms
-from stdmm_conformance.survey.procedure import Document, Survey, asker
+from stdmm_conformance.survey.procedure import Document, Survey
 from stdmm_conformance.survey.properties import PROPERTIES
-from stdmm_conformance.survey.sizes import RAGGED, SIZES, Size
+from stdmm_conformance.survey.sizes import SIZES, Size
 
 MAX_CODES = 1 << 26
 """The most operands in one bundle, all of which are held in memory."""
@@ -45,7 +46,7 @@ def _cases(columns: Sequence[Column], size: Size) -> list[Case]:
         return {"d": np.zeros(shape, code_dtype(result))}
 
     for column in columns:
-        asker(record, column, size, "greeting")(procedure.greeting())
+        asker(record, column, size, "greeting")(greeting())
         for name, property in PROPERTIES.items():
             ask = asker(record, column, size, name)
             for product in (x for trial in property.trials(column, size) for x in trial.products):
@@ -81,7 +82,7 @@ def export(folder: Path, form: str, columns: Sequence[Column], is_named: bool, s
         copy_c_harness(draft / "harness")
         details = {"instructions": writer.INSTRUCTIONS, "results": writer.RESULTS}
         (draft / "README.txt").write_text(_README.format(count=len(cases), **details))
-        index = {"stdmm": "survey-bundle", "version": 2, "form": form, "digest": digest}
+        index = {"stdmm": "survey-bundle", "version": 1, "form": form, "digest": digest}
         index |= {"size": size.name, "named": is_named}
         index["formats"] = [
             {"format": x.name, "result": x.result.name, "profile": x.profile} for x in columns
@@ -99,8 +100,6 @@ def judge(bundle: Path, results: Sequence[Path]) -> Document:
         for x in index["formats"]
     ]
     size = SIZES[index["size"]]
-    if index["version"] == 1:
-        size = size._replace(shapes=tuple(x for x in size.shapes if x != RAGGED))
     cases = _cases(columns, size)
     if _digest(cases) != index["digest"].lower():
         raise InputError(f"{path} is altered, or another release wrote it: export it again")

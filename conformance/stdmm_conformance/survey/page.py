@@ -22,7 +22,7 @@ class Plot(NamedTuple):
 
 
 def plot(error: Document) -> Plot:
-    """Both axes are logarithmic. A result that is not finite has no point."""
+    """The plot of error against K, on log axes. A result that is not finite has no point."""
     series = {name: error[name] for name in ("exact", "blocked")}
     series |= {"nearest": error["nearest"]["error"]} if "nearest" in error else {}
     series["target"] = error["target"]

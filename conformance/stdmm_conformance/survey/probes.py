@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +43,7 @@ def term(exponent: int, own: Range, other: Range, multiples: Iterable[int] = (1,
     return None
 
 
+@cache
 def _places(copy: int, count: int, room: int) -> list[int]:
     """Where one copy of the dot products has its terms: together, far apart, or anywhere."""
     apart = [n * (room - 1) // max(count - 1, 1) for n in range(count)]

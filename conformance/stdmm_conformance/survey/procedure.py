@@ -1,107 +1,33 @@
 """Surveying a target. The findings are a document, from which every report is made."""
 
-import math
-import timeit
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import count
 from typing import Any
 
-import numpy as np
 from rich.console import Console
 from rich.progress import track
 
 import stdmm
-from stdmm.arrays.codes import Array, Encoded
-from stdmm_conformance.files.text import printable
-from stdmm_conformance.operations.question import Answer, Question
 from stdmm_conformance.survey import accuracy, witness
+from stdmm_conformance.survey.asking import Source, UnansweredError, asker, greeting, live, size_for
 from stdmm_conformance.survey.columns import Column
 from stdmm_conformance.survey.cures import cures
 from stdmm_conformance.survey.properties import FAILS, HOLDS, INAPPLICABLE, PROPERTIES, UNTESTED
 from stdmm_conformance.survey.sizes import SIZES, Size
-from stdmm_conformance.survey.trials import Ask, InconclusiveError, Product
+from stdmm_conformance.survey.trials import InconclusiveError
 from stdmm_conformance.system.interruption import Interruption
 from stdmm_conformance.system.status import NOT_CHECKED, PASSED, WRONG
-from stdmm_conformance.targets.base import Target, TargetError, TargetLostError, TargetOptions
+from stdmm_conformance.targets.base import TargetOptions
 from stdmm_conformance.targets.isolation import open_target
 from stdmm_conformance.targets.kinds import parse_target
 
 SECONDS = 30.0
 """What the target's own arithmetic may take, over all formats, where no size is named."""
-_TIMED_SHAPES = ((2, 2, 2), (8, 32, 8), (32, 64, 32), (64, 256, 64), (256, 512, 128))
-_LONG_ENOUGH_TO_TIME = 0.005
 
 Document = dict[str, Any]
 Wanted = Sequence[Sequence[Column]]
 """For each format, the ways to ask for it."""
-Source = Callable[[str, Question], Answer]
-"""The answer to the question with this id. It returns or raises as `Target.answer` does."""
-
-
-class UnansweredError(Exception):
-    """The target refused a product, or failed on it."""
-
-    def __init__(self, error: BaseException) -> None:
-        self.is_refusal = isinstance(error, NotImplementedError)
-        is_plain = self.is_refusal or isinstance(error, TargetError)
-        super().__init__(printable(str(error) if is_plain else f"it raised {error!r}"))
-
-
-def asker(source: Source, column: Column, size: Size, topic: str) -> Ask:
-    """Puts products to the source, numbering them in the order in which they come."""
-    numbers, formats = count(), f"{column.name.replace(',', '-')}-{column.result.name}"
-
-    def ask(product: Product) -> Array:
-        id = f"survey/{size.name}-{column.profile}-{formats}/{topic}-{next(numbers)}"
-        question = column.question(*product)
-        try:
-            return Encoded(source(id, question)["d"], column.result).binary64()
-        except (Exception, SystemExit) as error:
-            raise UnansweredError(error) from None
-
-    return ask
-
-
-def live(target: Target) -> Source:
-    """A target that is lost is not asked again, since each try could take a whole time-out."""
-    lost: list[TargetLostError] = []
-
-    def source(_: str, question: Question) -> Answer:
-        if lost:
-            raise lost[0]
-        try:
-            return target.answer(question)
-        except TargetLostError as error:
-            lost.append(error)
-            raise
-
-    return source
-
-
-def greeting() -> Product:
-    """The product that shows whether a target takes a format at all."""
-    return _ones((16, 32, 16))
-
-
-def _ones(shape: tuple[int, int, int]) -> Product:
-    return Product(np.ones(shape[:2]), np.ones(shape[:0:-1]))
-
-
-def size_for(source: Source, column: Column, seconds: float) -> Size:
-    """The largest size that the target would answer in this time, or else the least."""
-    ask, rate, latency = asker(source, column, SIZES["small"], "timing"), 0.0, 0.0
-    with suppress(UnansweredError):
-        for shape in _TIMED_SHAPES:
-            # The first call of a shape may compile it, and a busy machine may delay any.
-            taken = min(timeit.repeat(partial(ask, _ones(shape)), repeat=4, number=1))
-            rate, latency = math.prod(shape) / taken, latency or taken
-            if taken > max(_LONG_ENOUGH_TO_TIME, 4 * latency):
-                break
-    fitting = [size for size in SIZES.values() if size.products <= rate * seconds]
-    return fitting[-1] if fitting else SIZES["small"]
 
 
 def _longest_operand(given: Document) -> int:
@@ -259,7 +185,7 @@ def requirement(document: Document, name: str) -> tuple[int, str]:
 
 
 def exit_status(document: Document, required: Sequence[str]) -> int:
-    """A failure outweighs a check that could not be made."""
+    """The status for these required properties. A failure outweighs a check that was not made."""
     statuses = {requirement(document, name)[0] for name in required}
     if WRONG in statuses:
         return WRONG

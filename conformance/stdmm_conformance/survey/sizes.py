@@ -1,4 +1,7 @@
-"""The shapes that a survey asks, at each of its sizes."""
+"""The shapes that a survey asks, at each of its sizes.
+
+A bundle holds only the digest of its questions, so a change to them needs a new version of it.
+"""
 
 import math
 from typing import NamedTuple
@@ -26,9 +29,8 @@ class Size(NamedTuple):
         return _ASKED_PER_SHAPE * sum(map(math.prod, self.shapes))
 
 
-RAGGED = (7, 37, 9)
-"""It ends in a part of a tile on every axis, whatever the tile's size."""
-_SMALL = ((3, 12, 2), (1, 40, 48), (48, 40, 1), RAGGED)
+# The last ends in a part of a tile on every axis, whatever the tile's size.
+_SMALL = ((3, 12, 2), (1, 40, 48), (48, 40, 1), (7, 37, 9))
 _MEDIUM = ((17, 100, 33), (4, 4096, 4), (1, 1024, 96), (96, 1024, 1), (64, 512, 64))
 _LARGE = ((17, 100, 33), (1, 2048, 256), (256, 2048, 1), (16, 8192, 16), (512, 1024, 384))
 SIZES = {

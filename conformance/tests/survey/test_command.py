@@ -7,10 +7,10 @@ from safetensors.numpy import load_file, save_file
 
 from stdmm_conformance.files import documents
 from stdmm_conformance.files.markdown import table_lines
-from stdmm_conformance.survey import manual, page, procedure, sizes, terminal, witness
+from stdmm_conformance.survey import accuracy, asking, manual, page, terminal, witness
 from stdmm_conformance.survey.columns import forms
 from stdmm_conformance.targets import isolation
-from stdmm_conformance.targets.base import TargetError
+from stdmm_conformance.targets.base import TargetError, TargetLostError
 
 pytestmark = pytest.mark.filterwarnings("ignore:invalid value encountered in matmul")
 STORED = Path(__file__).parents[1] / "stored"
@@ -22,6 +22,12 @@ WIDENED = "return a.astype('f4') @ b.astype('f4')"
 def in_this_process(monkeypatch):
     monkeypatch.setattr(isolation, "_ISOLATED", ())
     monkeypatch.setattr(witness, "MAX_SECONDS", 0)  # test_properties.py checks the shrinking.
+
+
+@pytest.fixture
+def no_curves(monkeypatch):
+    """Leave out the comparison with every device model, on the reference engine."""
+    monkeypatch.setattr(accuracy, "curves", lambda *_: None)
 
 
 def statuses(document):
@@ -67,6 +73,7 @@ def test_the_stored_survey_still_renders_and_text_stays_text():
         ("if len(a) == 48: raise KeyboardInterrupt", (), 2, "interrupted"),
     ],
 )
+@pytest.mark.usefixtures("no_curves")
 def test_what_was_not_tested_does_not_pass(cli, python_target, guard, options, status, said):
     target, required = python_target(f"{guard}\n{WIDENED}"), ("--require", "special-values")
     run = cli("survey", "--target", target, "--format", "f32", *options, *SMALL, *required)
@@ -83,6 +90,7 @@ def test_a_property_that_applies_nowhere_does_not_pass(cli):
     assert (run.status, "applies to no format" in run.out) == (2, True)
 
 
+@pytest.mark.usefixtures("no_curves")
 def test_it_finds_the_formats_and_the_result_that_a_target_offers(cli, python_target):
     body = """
         if getattr(a, "dtype", None) != "f2" or options != {"out_format": "binary16"}:
@@ -101,8 +109,8 @@ def test_the_size_suits_the_targets_speed(monkeypatch, latency, rate, size):
         m, k, n = call.args[0].shape
         return [latency + m * k * n / rate]
 
-    monkeypatch.setattr(procedure.timeit, "repeat", seconds)
-    assert procedure.size_for(None, forms("binary32")[0], 10).name == size
+    monkeypatch.setattr(asking.timeit, "repeat", seconds)
+    assert asking.size_for(None, forms("binary32")[0], 10).name == size
 
 
 def test_the_manuals_table_is_what_its_command_gives():
@@ -117,9 +125,9 @@ def test_a_lost_target_is_not_asked_again():
 
         def answer(self, _):
             self.calls += 1
-            raise procedure.TargetLostError("gone")
+            raise TargetLostError("gone")
 
-    source = procedure.live(target := Lost())
+    source = asking.live(target := Lost())
     for _ in range(2):
         with pytest.raises(TargetError, match="gone"):
             source("", None)
@@ -140,19 +148,14 @@ def test_offline_with_the_c_harness(cli, standard_c, tmp_path):
         assert (run.status, said in run.out) == (status, True)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_offline_and_live_agree_on_the_stored_bundle(cli, tmp_path, monkeypatch, version):
-    small = sizes.SIZES["small"]
-    shapes = tuple(x for x in small.shapes if version > 1 or x[1] % 2 == 0)
-    monkeypatch.setitem(sizes.SIZES, "small", small._replace(shapes=shapes))
+def test_offline_and_live_agree_on_the_stored_bundle(cli, tmp_path):
     bundle, results = tmp_path / "bundle", tmp_path / "results.safetensors"
     cli("survey", "--export", bundle, "--format", "f32", "--form", "safetensors", *SMALL)
     codes = load_file(bundle / "cases.safetensors")
     ids = [name.removesuffix(":a") for name in codes if name.endswith(":a")]
     d = {f"{x}:d": codes[f"{x}:a"].view("f4") @ codes[f"{x}:b"].view("f4") for x in ids}
     save_file(d, results)
-    monkeypatch.setitem(sizes.SIZES, "small", small)
-    stored = STORED / f"survey-bundle-{version}.json"
+    stored = STORED / "survey-bundle-1.json"
     cli("survey", "--bundle", stored, "--results", results, "--json", tmp_path / "0")
     cli("survey", "--target", "numpy", "--format", "f32", *SMALL, "--json", tmp_path / "1")
     offline, live = (documents.load(tmp_path / name, "survey") for name in "01")

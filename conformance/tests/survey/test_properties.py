@@ -8,8 +8,9 @@ import pytest
 
 from stdmm.arrays.codes import code_dtype, storage_dtype
 from stdmm_conformance.survey import accuracy, bias, dense, witness
+from stdmm_conformance.survey.asking import asker, live
 from stdmm_conformance.survey.columns import EVERY_FORMAT, forms
-from stdmm_conformance.survey.procedure import Survey, asker, live
+from stdmm_conformance.survey.procedure import Survey
 from stdmm_conformance.survey.properties import PROPERTIES
 from stdmm_conformance.survey.sizes import SIZES
 from stdmm_conformance.targets.kinds import open_in_process
