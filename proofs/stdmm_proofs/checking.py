@@ -14,7 +14,7 @@ VACUOUS, BLIND, NO_WITNESS = "vacuous", "control not caught", "no witness"
 
 
 class Outcome(NamedTuple):
-    """`script` is the SMT-LIB that was solved, and `answer` is what a recheck should find."""
+    """A verdict, with the SMT-LIB `script` that was solved and the `answer` to recheck."""
 
     verdict: str
     script: str
@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
 
 
 def lemmas() -> dict[str, Lemma]:
-    """All of them by name, each after those that it can use."""
+    """Every lemma by name, each after those that it can use."""
     importlib.import_module("stdmm_proofs.lemmas")
     return LEMMAS
 

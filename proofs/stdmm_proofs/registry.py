@@ -7,7 +7,7 @@ from importlib.resources import files
 
 @dataclass(frozen=True)
 class Theorem:
-    """`statement` is Markdown that leads up to `formula`, and `full` is what --full adds."""
+    """A theorem as it is cited. `statement` leads up to `formula`; `full` is what --full adds."""
 
     name: str
     group: str

@@ -42,7 +42,7 @@ class Checked(NamedTuple):
 
 @dataclass(frozen=True)
 class Result:
-    """`checks` are the theorem's own, and `support` those of the other lemmas that it uses."""
+    """A theorem's outcome: its own `checks`, and as `support` those of the lemmas that it uses."""
 
     theorem: Theorem
     checks: list[Checked]

@@ -15,7 +15,7 @@ _ATTEMPT_SECONDS = 4
 
 
 class Answer(NamedTuple):
-    """`status` is sat, unsat or unknown. `model` holds the integers, and bit-vectors unsigned."""
+    """An answer: sat, unsat or unknown, and a model's integers and unsigned bit-vectors."""
 
     status: str
     model: dict[str, int]

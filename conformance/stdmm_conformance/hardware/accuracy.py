@@ -45,7 +45,7 @@ def _rounded(x: Array, format: str, axis: int) -> tuple[Any, Array]:
 def measure(
     arithmetic: str | Model, format: str, side: int, lengths: tuple[int, ...] = LENGTHS
 ) -> Curve:
-    """On a side by side product of standard normal values, rounded to the format."""
+    """The error and bias at each K, on a square product of standard normal values."""
     rng, curve = np.random.default_rng(0), Curve([], [])
     result, truth, squares = None, np.zeros((side, side)), np.zeros((side, side))
     for step in np.diff((0, *lengths)):
@@ -109,9 +109,9 @@ def main(
         raise typer.BadParameter("name a .png or .svg file")
     try:
         check_writable(path)
+        require_extra("torch", "the plot", "matplotlib")
     except stdmm.InputError as error:
         raise typer.BadParameter(str(error)) from None
-    require_extra("torch", "the plot", "matplotlib")
     subjects = {"blocked": {kind: names[0] for kind, names in KINDS.items()}}
     subjects |= {name: _formats(model) for name, model in catalogue().items()}
     curves: dict[str, dict[str, Curve]] = {name: {} for name in subjects}

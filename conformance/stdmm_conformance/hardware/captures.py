@@ -19,6 +19,7 @@ from stdmm.files import decode_text
 VERSION = 1
 MAX_BYTES = 64 << 20
 _HEADER = re.compile(r"#\s*(version|device|model|accumulator)\s*:(.*)", re.IGNORECASE)
+_WORDS = {digits: re.compile(f"(0[xX])?[0-9a-fA-F]{{{digits}}}") for digits in (8, 16)}
 _SEPARATORS = str.maketrans(',;"', "   ")
 _LAYOUT = "INSTRUCTION A_FORMAT B_FORMAT K | K words of a | K words of b | c | d"
 
@@ -66,7 +67,7 @@ def _narrow_nan(word: int, format: Format) -> int:
 def code_of(text: str, format: Format) -> int:
     """The code, in its own format, of a word of a capture."""
     digits = 16 if format == BINARY64 else 8
-    if not re.fullmatch(f"(0[xX])?[0-9a-fA-F]{{{digits}}}", text):
+    if not _WORDS[digits].fullmatch(text):
         raise InputError(f"{text!r:.40} is not a word: give {digits} hexadecimal digits")
     word = int(text, 16)
     if format in (*WIDE, TF32, INT32):

@@ -62,7 +62,7 @@ def _cancel(rng: np.random.Generator, dots: Dots, format: Format) -> None:
 def hard_dots(
     rng: np.random.Generator, a: Format, b: Format, c: Format, cases: int, length: int
 ) -> Dots:
-    """About one case in eight has infinities or NaN, in formats that have them."""
+    """Random hard dot products. One in eight has infinities or NaN, in formats that have them."""
     column, shape = (cases, 1), (cases, length)
     bias = a.emin + b.emin - 2
     a_centre = rng.integers(0, _top_field(a) + 1, column)

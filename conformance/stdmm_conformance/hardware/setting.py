@@ -10,10 +10,11 @@ from stdmm import InputError
 from stdmm.arrays.codes import Array, code_dtype
 from stdmm.arrays.reading import resolve_format
 from stdmm.core.blocked import accumulator_format
+from stdmm.core.encoding import encode
 from stdmm.core.formats import Format
 from stdmm.core.operands import Operand
 from stdmm.core.scaling import SCALED_FORMATS, ScaledFormat
-from stdmm.core.values import Value
+from stdmm.core.values import ONE, Value
 from stdmm.devices.instruction import OPERAND_NAMES
 from stdmm_conformance.operations.drawing import top_exponent
 from stdmm_conformance.operations.parts import default_result
@@ -48,8 +49,9 @@ class Side(NamedTuple):
         """The codes of scales of 1. An unscaled operand has none."""
         if self.scaled is None:
             return np.zeros((count, 0), np.uint8)
-        one = to_codes(np.ones(1), self.scaled.scale)
-        return np.tile(one, (count, self.scaled.scale_count(length)))
+        scale = self.scaled.scale
+        shape = count, self.scaled.scale_count(length)
+        return np.full(shape, encode(ONE, scale), code_dtype(scale))
 
 
 @dataclass(frozen=True)

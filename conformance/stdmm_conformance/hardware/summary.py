@@ -59,7 +59,7 @@ def _accumulation(rule: Instruction) -> Cell:
 
 
 def against_requirements(rule: Instruction) -> dict[str, Cell]:
-    """By requirement, for an instruction with the accumulator that `blocked` would have."""
+    """What an instruction does about each requirement, given the accumulator of `blocked`."""
     format = element_format(rule.operands[0])
     flushes = {rule.operand_subnormals, rule.addend_subnormals} != {"keep"}
     flushes |= rule.underflow != "gradual"

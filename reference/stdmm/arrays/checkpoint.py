@@ -43,7 +43,7 @@ class Weight(NamedTuple):
 
 
 def _files(path: Path) -> list[Path]:
-    """A weight's scales may lie in another shard."""
+    """The files to search: every shard, since a weight's scales may lie in another."""
     if path.is_dir():
         return sorted(path.glob("*.safetensors"))
     if shard := re.fullmatch(r"(.*)-\d+(-of-\d+\.safetensors)", path.name):
@@ -70,7 +70,7 @@ def _stated_sizes(node: Any, is_quantization: bool = False) -> Iterator[int]:
 
 
 def _block_sizes(path: Path) -> list[int]:
-    """Those that config.json states. Two scales over 192 elements may cover 96 or 128."""
+    """The block sizes that config.json states. Two scales over 192 elements may cover 96 or 128."""
     config = (path if path.is_dir() else path.parent) / "config.json"
     if not config.is_file():
         return []
@@ -110,7 +110,7 @@ class _Layer:
         return f"name one such as {named[0]!r}" if named else "it holds no quantized weight"
 
     def tensor(self, name: str, is_shared: bool = False) -> Array:
-        """The expert's part of it, unless all experts share it."""
+        """The tensor of this name: only the expert's part, unless all experts share it."""
         entry, *others = self.places[name]
         if others:
             raise InputError(f"{name!r} is in {entry.path} and {others[0].path}: name one file")
@@ -120,12 +120,12 @@ class _Layer:
         return safetensors_file.read_entry(entry, None if is_whole else self.expert)
 
     def beside(self, suffix: str, is_shared: bool = False) -> Array | None:
-        """Such as `l.weight_zero_point`, for `l.weight` or `l.weight_packed`."""
+        """The tensor with this suffix, if any: `l.weight_zero_point` for `l.weight`."""
         name = self.name.removesuffix("_packed") + suffix
         return self.tensor(name, is_shared) if name in self.places else None
 
     def scales(self) -> Array:
-        """Those of the blocks."""
+        """The scales of the blocks."""
         names = scale_names(self.name, list(self.places))
         names = [x for x in names if not x.endswith(("_2", "global_scale"))]
         if not names:
@@ -146,7 +146,7 @@ def _from_words(words: Array, bits: int, length: int) -> Array:
 
 
 def _integers(layer: _Layer, stored: Array, scales: Array, sizes: list[int]) -> Weight:
-    """Less its zero point, an integer is an MXINT8 element under a scale 64 times as large."""
+    """An integer weight: less its zero point, MXINT8 elements under a scale 64 times as large."""
     zeros, bits = layer.beside("_zero_point"), 8
     if stored.dtype == np.int32:
         shape = layer.beside("_shape", is_shared=True)
@@ -174,7 +174,7 @@ def _integers(layer: _Layer, stored: Array, scales: Array, sizes: list[int]) -> 
 
 
 def _nvfp4(layer: _Layer, elements: Array, scales: Array) -> Weight:
-    """ModelOpt's tensor scale multiplies, and compressed-tensors' divides."""
+    """An NVFP4 weight. ModelOpt's tensor scale multiplies, and compressed-tensors' divides."""
     found = tiled(NVFP4.element, elements.shape, scales, -1, NVFP4)
     factor, divisor = layer.beside("_scale_2"), layer.beside("_global_scale")
     given = divisor if factor is None else factor
@@ -194,7 +194,7 @@ def _nvfp4(layer: _Layer, elements: Array, scales: Array) -> Weight:
 
 
 def _four_bit(layer: _Layer, elements: Array, scales: Array) -> Weight:
-    """Only the shapes say what the bytes hold, so they have to fit exactly."""
+    """An MXFP4 or NVFP4 weight. Only the shapes say which, so they have to fit exactly."""
     scale = E8M0 if scales.dtype == np.uint8 else read(scales, "scales").format
     format = {E4M3: NVFP4, E8M0: SCALED_FORMATS["mxfp4"]}.get(scale)
     if format is None or scales.shape != (
