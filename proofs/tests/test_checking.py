@@ -1,6 +1,5 @@
 import importlib
 import inspect
-import subprocess
 import sys
 
 import pytest
@@ -107,6 +106,8 @@ def test_a_core_with_a_33_bit_window_loses_the_stored_e4m3_product():
 
 
 @pytest.mark.parametrize("program", ["stdmm_proofs.search", "stdmm_proofs.devices.search"])
-def test_a_search_answers_help_without_searching(program):
-    shown = subprocess.check_output([sys.executable, "-m", program, "--help"], text=True)
-    assert shown.startswith("usage:")
+def test_a_search_answers_help_without_searching(program, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [program, "--help"])
+    with pytest.raises(SystemExit, match="0"):
+        importlib.import_module(program).main()
+    assert capsys.readouterr().out.startswith("usage:")

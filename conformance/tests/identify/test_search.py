@@ -23,6 +23,18 @@ def _box(rule, setting):
     return open_box(ModelTarget(Model("hidden", (rule,))), setting, None, Shape())
 
 
+def only_neighbours_toward(monkeypatch, truth, keys):
+    """Those that do not bear on the difference would each cost a compilation."""
+
+    def bears(change):
+        choices = {key: x for key, x in change.items() if isinstance(x, str)}
+        return change.keys() & set(keys) and replace(truth, **choices) == truth
+
+    for name in ("single_changes", "_joint_changes"):
+        every = getattr(neighbours, name)
+        monkeypatch.setattr(neighbours, name, lambda *x, f=every: list(filter(bears, f(*x))))
+
+
 @pytest.mark.parametrize(
     ("name", "setting", "truth", "change"),
     [
@@ -42,9 +54,12 @@ def _box(rule, setting):
         ("v100", HALF, {"block": 12, "length": None}, {"zero": "ieee"}),
     ],
 )
-def test_a_neighbour_that_seldom_differs_is_not_confirmed(name, setting, truth, change):
+def test_a_neighbour_that_seldom_differs_is_not_confirmed(
+    monkeypatch, name, setting, truth, change
+):
     rule = replace(arithmetic_of(stdmm.load_model(name), setting), **truth)
     wrong = replace(rule, **change)
+    only_neighbours_toward(monkeypatch, rule, change)
     assert not check(_box(rule, setting), [wrong], np.random.default_rng(0), CASES)[wrong].passed
 
 
@@ -69,13 +84,7 @@ def test_a_model_two_changes_away_is_not_confirmed(monkeypatch, format, shared, 
     setting = Setting.named(format)
     base = replace(plain_instruction(setting), rounding="rna", **shared)
     box, other = _box(replace(base, **truth), setting), replace(base, **wrong)
-    # Neighbours that do not bear on the difference would each cost a compilation.
-    every, keys = neighbours.neighbours, {*truth, *wrong}
-    monkeypatch.setattr(
-        neighbours,
-        "neighbours",
-        lambda x, s: [y for y in every(x, s) if any(getattr(x, k) != getattr(y, k) for k in keys)],
-    )
+    only_neighbours_toward(monkeypatch, replace(base, **truth), {*truth, *wrong})
     assert not check(box, [other], np.random.default_rng(0), CASES)[other].passed
 
 

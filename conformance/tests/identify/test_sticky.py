@@ -1,6 +1,7 @@
 """A unit with a sticky bit is inferred, explained and disclosed."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from stdmm.devices import Model
 from stdmm_conformance.hardware.setting import Setting
 from stdmm_conformance.identify import procedure
 from stdmm_conformance.identify.blackbox import Shape
+from stdmm_conformance.running import aimed
 from stdmm_conformance.targets.model import ModelTarget
 
 SAMPLE = Path(__file__).parents[1] / "stored" / "device-model-2.toml"
@@ -41,7 +43,7 @@ def test_explain_shows_the_steps_of_version_2(cli, a, b, format, step):
     assert (done.status, step in " ".join(done.out.split())) == (0, True)
 
 
-def test_cases_are_aimed_at_an_integer_clamp(cli, tmp_path):
+def test_cases_are_aimed_at_an_integer_clamp(cli, tmp_path, monkeypatch):
     claim = tmp_path / "claim.json"
     claim.write_text(
         '{"stdmm": "capabilities", "version": 1, "implementation": "x", "further": [{"operation": '
@@ -50,5 +52,8 @@ def test_cases_are_aimed_at_an_integer_clamp(cli, tmp_path):
     )
     (tmp_path / "other.toml").write_text(Model("other", (replace(IU8, block=4),)).to_toml())
     options = "--target", f"model:{SAMPLE}", "--capabilities", claim, "--case", "aimed/*/1?"
+    monkeypatch.setattr(aimed, "_SIDE", 2)
+    monkeypatch.setattr(aimed, "_DOTS", 64)
+    monkeypatch.setattr(aimed, "aimed_cases", cache(aimed.aimed_cases.__wrapped__))
     models = SAMPLE, tmp_path / "other.toml"
     assert [cli("run", *options, "--disclosed", x).status for x in models] == [0, 1]

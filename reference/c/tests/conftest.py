@@ -4,7 +4,9 @@ import subprocess
 from ctypes import byref, c_size_t, c_uint32, c_uint64
 
 import pytest
+from c_models import COPY, LONGEST, RANDOM, USUAL, VERSION_2
 
+from stdmm.devices import catalogue
 from stdmm_conformance.kit.folder import write_library
 
 
@@ -31,16 +33,12 @@ class Library:
 
 
 @pytest.fixture(scope="session")
-def build(tmp_path_factory):
-    """build(models) is a `Library` that has them. Undefined behaviour ends the process."""
+def library(tmp_path_factory):
+    """A `Library` with every model that the tests use. Undefined behaviour ends the process."""
     if not (shutil.which("cc") and shutil.which("make")):
         pytest.skip("needs a C compiler and make")
-
-    def library(models):
-        folder = tmp_path_factory.mktemp("libstdmm")
-        write_library(folder, models)
-        flags = "-O1 -Wall -Wextra -pedantic -Werror -fsanitize=undefined -fno-sanitize-recover=all"
-        subprocess.run(["make", "-s", "-C", folder, f"CFLAGS={flags}"], check=True)
-        return Library(folder)
-
-    return library
+    folder = tmp_path_factory.mktemp("libstdmm")
+    write_library(folder, [COPY, *catalogue().values(), VERSION_2, *RANDOM, *USUAL, *LONGEST])
+    flags = "-O1 -Wall -Wextra -pedantic -Werror -fsanitize=undefined -fno-sanitize-recover=all"
+    subprocess.run(["make", "-s", "-C", folder, f"CFLAGS={flags}"], check=True)
+    return Library(folder)

@@ -16,10 +16,9 @@ RESULTS = 4000 * int(os.environ.get("STDMM_EFFORT", "1"))
 
 
 @pytest.fixture(scope="module")
-def library(build):
-    library = build([]).c
-    library.stdmm_coverage_new.restype = c_void_p
-    return library
+def library(library):
+    library.c.stdmm_coverage_new.restype = c_void_p
+    return library.c
 
 
 def stimulus(name):

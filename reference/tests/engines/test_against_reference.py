@@ -55,7 +55,11 @@ def test_profiles(profile, a):
 
 @pytest.mark.parametrize("name", INSTRUCTIONS)
 def test_catalogue(name):
-    rng = seeded(name)
-    for _ in range(2 * ROUNDS):
-        request = cases.model_request(rng, *INSTRUCTIONS[name], 5, 8, pick(rng, LENGTHS))
-        assert_matches_reference(stdmm.matmul, request)
+    rng, (model, rule) = seeded(name), INSTRUCTIONS[name]
+    for _ in range(ROUNDS):
+        # Each pair of formats costs a compilation, so one serves for several requests.
+        a = pick(rng, rule.operands)
+        names = a, pick(rng, rule.operands) if rule.mixed else a
+        for _ in range(2):
+            request = cases.model_request(rng, model, rule, 5, 8, pick(rng, LENGTHS), names)
+            assert_matches_reference(stdmm.matmul, request)

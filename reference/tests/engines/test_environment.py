@@ -9,25 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from engines.cases import bits, fast
+from engines.digest import digest
 
 import stdmm
-
-DIGEST = """
-import hashlib, numpy as np, stdmm, threadpoolctl
-from engines import cases
-rng, digest = cases.seeded(), hashlib.sha256()
-normal = rng.standard_normal((2, 200, 500))
-requests = [{"a": x, "b": y.T} for x, y in (normal, normal.astype("float32"))]
-for arithmetic in ("exact", "blocked", "nvidia-hopper"):
-    requests.append(cases.operands(rng, "bfloat16", "bfloat16", 300, 310, 150))
-    requests[-1]["arithmetic"] = arithmetic
-for request in requests:
-    digest.update(cases.fast(stdmm.matmul, request).tobytes())
-for function, format in ((stdmm.convert, "e4m3"), (stdmm.quantize, "mxfp4")):
-    digest.update(cases.fast(function, {"x": normal, "format": format}).tobytes())
-kernels = [pool.get("architecture") for pool in threadpoolctl.threadpool_info()]
-print(digest.hexdigest(), kernels[0] if kernels else None)
-"""
 
 
 def run(code, **variables):
@@ -38,28 +22,18 @@ def run(code, **variables):
     )
 
 
-def digest(threads, **variables):
-    counts = {"NUMBA_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": str(threads)}
-    return run(DIGEST, **counts, **variables).stdout.split()
-
-
 @pytest.fixture(scope="module")
 def baseline():
-    return digest(1)
+    return digest()
 
 
-def test_threads_do_not_change_the_bits(baseline):
-    assert digest(3) == baseline
-
-
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="these are x86 kernels")
-@pytest.mark.skipif("OPENBLAS_CORETYPE" in os.environ, reason="this machine pins its BLAS kernel")
-@pytest.mark.parametrize("name", ["Nehalem", "Sandybridge"])
-def test_blas_kernels_do_not_change_the_bits(baseline, name):
-    bits, kernel = digest(1, OPENBLAS_CORETYPE=name)
-    if kernel == baseline[1]:
-        pytest.skip("this BLAS did not change its kernel")
-    assert bits == baseline[0]
+@pytest.mark.parametrize(("threads", "blas"), [("1", "Nehalem"), ("3", "Sandybridge")])
+def test_a_new_process_has_the_same_bits_and_compiles_nothing(baseline, threads, blas):
+    variables = {"NUMBA_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads}
+    if platform.machine() == "x86_64" and "OPENBLAS_CORETYPE" not in os.environ:
+        variables["OPENBLAS_CORETYPE"] = blas
+    done = run("from engines.digest import digest; print(digest())", **variables)
+    assert (done.stdout.strip(), done.stderr) == (baseline, "")
 
 
 def test_small_requests_do_not_load_numba():
@@ -71,13 +45,6 @@ stdmm.convert(x, "e4m3"), stdmm.quantize(x, "mxfp4")
 print("numba" in sys.modules)
 """
     assert run(code).stdout.strip() == "False"
-
-
-def test_only_the_first_compilation_is_announced(tmp_path):
-    code = "import numpy, stdmm; stdmm.convert(numpy.ones(10**6), 'e4m3')"
-    first, second = (run(code, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
-    assert "compiling" in first.stderr
-    assert (first.stdout, second.stdout, second.stderr) == ("", "", "")
 
 
 @pytest.mark.parametrize("arithmetic", ["exact", "blocked"])
@@ -145,11 +112,12 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
-def test_a_cache_that_cannot_grow_does_not_stop_the_result(tmp_path):
+def test_a_compilation_is_announced_once_and_survives_a_cache_that_cannot_grow(tmp_path):
     code = """
 import resource, numpy, stdmm
 resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 print(stdmm.convert(numpy.full(10**6, 17.5), "e4m3")[-1])
 """
-    assert run(code, NUMBA_CACHE_DIR=str(tmp_path), PYTHONDONTWRITEBYTECODE="1").stdout == "18\n"
+    done = run(code, NUMBA_CACHE_DIR=str(tmp_path), PYTHONDONTWRITEBYTECODE="1")
+    assert (done.stdout, done.stderr.count("compiling")) == ("18\n", 1)
     assert not list(tmp_path.rglob("*.nbc"))

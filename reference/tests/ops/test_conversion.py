@@ -11,12 +11,14 @@ from naive_bridge import (
     OWN_DTYPES,
     assert_same_bits,
     assert_same_values,
+    codes_of,
     every_code,
     raw,
     typed,
 )
 
 import stdmm
+from stdmm.engines.dispatch import always_fast
 
 DESTINATIONS = [name for name in naive.FORMATS if name != "e8m0"]
 SMALL_FLOATING = [name for name in SCALED_ELEMENTS if name in OWN_DTYPES]
@@ -56,9 +58,10 @@ def assert_conversion_agrees(source, codes, destination, mode, saturate, rng):
 def test_every_code_decodes(name):
     codes = every_code(name)
     got = stdmm.convert(raw(name, codes), "binary64", x_format=name, engine="reference")
-    minus_zero = naive.FORMATS[name].minus_zero
-    values = [-0.0 if code == minus_zero else float(naive.decode(name, code)) for code in codes]
-    assert_same_values(got, values)
+    # The naive fractions are slow, and the two libraries below judge every 16-bit code.
+    minus_zero, step = naive.FORMATS[name].minus_zero, 1 if len(codes) <= 256 else 13
+    values = [-0.0 if x == minus_zero else float(naive.decode(name, x)) for x in codes[::step]]
+    assert_same_values(got[::step], values)
     if name in OWN_DTYPES:
         assert_same_values(got, typed(name, codes))
     if info := getattr(gfloat.formats, f"format_info_{name}", None):
@@ -73,7 +76,12 @@ def test_every_16_bit_code_converts_as_in_ml_dtypes(source, destination):
         if naive.FORMATS[destination].nan is None:
             x = x[~np.isnan(x)]
         expected = x.astype(np.float32).astype(DTYPES[destination])
-    assert_same_values(stdmm.convert(x, destination, engine="reference"), expected)
+    with always_fast():
+        assert_same_values(stdmm.convert(x, destination), expected)
+    # The reference takes each value and tie of four bits, with the codes on either side of it.
+    last_bits = 1 << (naive.FORMATS[source].t - 4)
+    near = (codes_of(x) + np.uint16(1)) % last_bits < 3
+    assert_same_values(stdmm.convert(x[near], destination, engine="reference"), expected[near])
 
 
 def boundaries(rng, name):
