@@ -50,3 +50,6 @@ def prepare(app: Sphinx, doctree: nodes.document, page: str) -> None:
     for listed in list(doctree.findall(nodes.bullet_list)):
         if "navigation" in listed["classes"]:
             _front_matter(listed.parent)
+    for section in doctree.findall(nodes.section):
+        if section[0].astext().startswith("Glossary"):  # The back matter begins here.
+            section.insert(1, _latex(r"\small"))

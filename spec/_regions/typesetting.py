@@ -4,12 +4,12 @@ import re
 
 from stdmm.core.formats import FORMATS
 
-_GREEK = {"alpha": r"\alpha", "beta": r"\beta", "eps": r"\varepsilon"}
+_SYMBOLS = {"alpha": r"\alpha", "beta": r"\beta", "eps": r"\varepsilon", "amax": r"\mathit{amax}"}
 _PARTS = re.compile(
     r"(?P<done>`[^`]*`|\$[^$]*\$)"
     rf"|(?<![\w'.-])(?:(?P<format>{'|'.join(FORMATS)})"
     r"|(?P<base>\d+)\^(?P<power>-?\d+)"
-    rf"|(?P<greek>{'|'.join(_GREEK)})"
+    rf"|(?P<symbol>{'|'.join(_SYMBOLS)})"
     # The letter a is a variable only where it cannot be the article.
     r"|(?P<plain>[B-HJ-Zb-z](?: = \d+)?|a(?= (?:and|or) b\b)|A(?='s)|[+-]0))(?![\w-]|\.\w)"
 )
@@ -20,7 +20,7 @@ def _set(match: re.Match[str]) -> str:
         return f"`{match[0]}`"
     if match["base"]:
         return f"${match['base']}^{{{match['power']}}}$"
-    return match["done"] or f"${_GREEK.get(match[0], match[0])}$"
+    return match["done"] or f"${_SYMBOLS.get(match[0], match[0])}$"
 
 
 def typeset(text: str) -> str:
