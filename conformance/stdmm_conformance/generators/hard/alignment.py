@@ -24,10 +24,11 @@ from stdmm_conformance.generators.hard.parts import (
     spelled,
     with_addend,
     with_attributes,
+    with_inputs,
 )
 from stdmm_conformance.generators.pairs import Pair
 from stdmm_conformance.operations.drawing import top_exponent
-from stdmm_conformance.operations.question import Question
+from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.splitmix import Stream
 
 _BITS = 24
@@ -47,6 +48,15 @@ def _anchored(stream: Stream, setting: Setting, top: int, terms: list[Term]) -> 
 
 def _top(stream: Stream, pair: Pair) -> int:
     return stream.between(min(max(pair.lowest + WINDOW_BITS, -50), pair.highest), pair.top)
+
+
+def _leading(
+    stream: Stream, setting: Setting, top: int, t: Array, columns: int
+) -> tuple[Array, Question]:
+    """S is ±1.5 * 2^t, with a row for each t. The signs are returned too."""
+    lead = signs(stream, t.shape)
+    terms = [Term(1.5 * lead, t), Term(np.zeros((1, columns)), top)]
+    return lead, _anchored(stream, setting, top, terms)
 
 
 def _integers(stream: Stream, shape: tuple[int, int]) -> Array:
@@ -99,8 +109,8 @@ def _addend_sticky(stream: Stream, setting: Setting, variant: int) -> Question:
     """S leads, at each place. c brings half a last place, and each single bit below that."""
     top = _top(stream, setting.pair)
     t, below = _places(setting.pair, top), np.repeat(np.arange(1, _BITS), 2)[None, :]
-    lead, side = signs(stream, t.shape), np.resize([1, -1], below.shape)
-    question = _anchored(stream, setting, top, [Term(1.5 * lead, t), Term(0 * below, top)])
+    lead, question = _leading(stream, setting, top, t, below.size)
+    side = np.resize([1, -1], below.shape)
     c = side * (1 + power(1, -below)) if variant == 0 else side * (3 - power(1, 1 - below))
     return with_addend(setting, question, power(lead * c, t - _BITS))
 
@@ -109,8 +119,7 @@ def _addend_ties(stream: Stream, setting: Setting, variant: int) -> Question:
     """S leads, at each place. The lowest bit of c is half a last place, and more lie above."""
     top = _top(stream, setting.pair)
     t, above = _places(setting.pair, top), np.arange(1, _BITS, 2)[None, :]
-    lead, shape = signs(stream, t.shape), (t.size, above.size)
-    question = _anchored(stream, setting, top, [Term(1.5 * lead, t), Term(0 * above, top)])
+    (_, question), shape = _leading(stream, setting, top, t, above.size), (t.size, above.size)
     c = power(1, above - stream.matrix(shape, 0, 1)) + signs(stream, shape)
     c[:, :4] = 1, -1, 3, -3
     return with_addend(setting, question, power(c * signs(stream, t.shape), t - _BITS))
@@ -130,8 +139,7 @@ def _depths(stream: Stream, setting: Setting, variant: int) -> Question:
     """c cancels S, but for one of its own bits."""
     top = _top(stream, setting.pair)
     t, below = _places(setting.pair, top)[::3], np.arange(1, _BITS)[None, :]
-    lead = signs(stream, t.shape)
-    question = _anchored(stream, setting, top, [Term(1.5 * lead, t), Term(0 * below, top)])
+    lead, question = _leading(stream, setting, top, t, below.size)
     left = power(signs(stream, (t.size, below.size)), -below)
     return with_addend(setting, question, power(-lead * (1.5 + left), t))
 
@@ -240,10 +248,7 @@ def _special_addends(stream: Stream, setting: Setting, variant: int) -> Question
     pair = setting.pair
     sums = np.array([[0, 1, -1, *([np.inf, -np.inf] if pair.formats[0].has_infinity else [])]]).T
     question = setting.of_values(sums, np.ones((codes.size, 1)))
-    c = replace(
-        with_addend(setting, question, np.zeros(1)).inputs["c"], codes=codes.repeat(len(sums), 0)
-    )
-    return replace(question, inputs={**question.inputs, "c": c})
+    return with_inputs(question, c=Tensor(codes.repeat(len(sums), 0), pair.accumulator))
 
 
 _ROUNDING = "BLK-ACCUMULATE BLK-START"

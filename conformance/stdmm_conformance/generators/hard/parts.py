@@ -9,9 +9,10 @@ import numpy as np
 import stdmm
 from stdmm.arrays.codes import Array, Encoded, code_dtype
 from stdmm.core.formats import Format, format_named
+from stdmm_conformance.generators.build import amended
 from stdmm_conformance.generators.compact import compact
 from stdmm_conformance.generators.dots import requirements_for
-from stdmm_conformance.generators.pairs import Pair
+from stdmm_conformance.generators.pairs import Pair, named
 from stdmm_conformance.operations.drawing import Shape, band, top_exponent
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.splitmix import Stream
@@ -32,8 +33,7 @@ class Setting:
     @classmethod
     def of(cls, name: str, profile: str = "blocked", out: str | None = None) -> "Setting":
         """For operands that are named as in a case's id."""
-        sides = name.split("+")
-        return cls(Pair(sides[0], sides[-1]), profile, out)
+        return cls(named(name)[0], profile, out)
 
     @property
     def result(self) -> Format:
@@ -98,12 +98,12 @@ def dense(stream: Stream, format: Format, shape: Shape, top: Any, spread: Any) -
 
 def with_inputs(question: Question, **inputs: Tensor) -> Question:
     """The question with these inputs as well, or in place of its own."""
-    return replace(question, inputs={**question.inputs, **inputs})
+    return amended(question, inputs)
 
 
 def with_attributes(question: Question, **attributes: Any) -> Question:
     """The question with these attributes as well, or in place of its own."""
-    return replace(question, attributes={**question.attributes, **attributes})
+    return amended(question, {}, **attributes)
 
 
 def tensor(values: Any, format: Format, rounding: str = "rtz") -> Tensor:

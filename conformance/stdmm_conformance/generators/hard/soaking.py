@@ -17,7 +17,7 @@ from stdmm_conformance.generators.hard import (
     sums,
     thresholds,
 )
-from stdmm_conformance.generators.hard.parts import Construction, Setting
+from stdmm_conformance.generators.hard.parts import Construction, Setting, with_inputs
 from stdmm_conformance.generators.pairs import Pair
 from stdmm_conformance.operations.hostile import draw, to_round
 from stdmm_conformance.operations.question import Kind, Question
@@ -37,8 +37,7 @@ def _size(stream: Stream) -> Size:
         [(1100, 3, 40), (300, 1, 300), (11, 2, 5000), (2, 1, 70_000), (70, 70, 40)]
     )
     rows, columns, length = (stream.between(1, n) for n in most)
-    turn = stream.choice([1, -1])
-    return (rows, columns)[::turn][0], (rows, columns)[::turn][1], length
+    return stream.choice([(rows, columns, length), (columns, rows, length)])
 
 
 def _constructions(kind: Kind, pair: Pair) -> list[Construction]:
@@ -114,7 +113,7 @@ def _rounding(stream: Stream, kind: Kind) -> tuple[Question, str] | None:
         codes = thresholds.QUANTIZATION[name][0](stream, source, scaled, unit)
         question = to_round(stream, kind, codes[stream.matrix((6,), 0, len(codes) - 1)])
         if given is not None:
-            question = replace(question, inputs={**question.inputs, "tensor_scale": given})
+            question = with_inputs(question, tensor_scale=given)
     if "random" in kind.formats:
         above = stream.matrix(question.inputs["x"].codes.shape, 0, 1)
         return thresholds.at_stochastic_edges(question, above), f"{name}, stochastic"
