@@ -19,5 +19,6 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
         if find_spec(module) is None:
             raise InputError(
                 f"{purpose} needs {module}, which is not installed: "
-                f"run pip install '.[{extra}]' in a checkout of stdmm"
+                f"run pip install '.[{extra}]' in a checkout of stdmm, "
+                f"or install its wheel as 'FILE[{extra}]'"
             )

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 if find_spec("torch") is None:
     raise ModuleNotFoundError(
         "stdmm.torch needs PyTorch, which is not installed: "
-        "run pip install '.[torch]' in a checkout of stdmm",
+        "run pip install '.[torch]' in a checkout of stdmm, or install its wheel as 'FILE[torch]'",
         name="torch",
     )
 
