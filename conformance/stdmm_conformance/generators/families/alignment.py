@@ -1,5 +1,6 @@
 """Exhaustive where it is small: a block's sum against the accumulator, at every distance."""
 
+import re
 from collections.abc import Iterator
 
 from stdmm_conformance.generators.families.lanes import ALIKE, UNLIKE
@@ -23,4 +24,6 @@ def cases() -> Iterator[Case]:
     landings = [x for x in alignment.KINDS if x.name == "landings"]
     yield from cases_of(landings, [Setting.of("binary32"), Setting.of("binary32", "exact")])
     fitting = (x for x in alignment.KINDS if x.name in _IN_TF32)
-    yield from cases_of(fitting, [Setting.of("tf32")])
+    in_tf32 = cases_of(fitting, [Setting.of("tf32")])
+    # It is in no class, and gets only one side of the largest kinds.
+    yield from (x for x in in_tf32 if not re.match(r"(two-bits|gaps)/\da", x.id))

@@ -1,4 +1,4 @@
-"""The class `unit-int8`."""
+"""The class `unit-int8`, and the ends of int32 for other integers too."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -30,9 +30,24 @@ def _brought_back() -> Iterator[Case]:
         yield answered(id, "INT-SATURATE", fault, question)
 
 
+def _ends() -> Iterator[Case]:
+    """The sums, of a K with a long tail, land on each end of int32 and beside it."""
+    fault = "The least or the greatest sum is mishandled."
+    names = ("int8", "uint8", "uint8+int8", "int8+uint8", "int4", "uint4")
+    ways: dict[str, dict[str, object]] = {
+        "INT-WRAP": {},
+        "INT-SATURATE": {"saturate": True},
+        "INT-FLOAT": {"out_format": "binary32"},
+    }
+    for name, profile, (tested, attributes) in product(names, PROFILES, ways.items()):
+        question = with_attributes(integers.landing(Setting.of(name, profile)), **attributes)
+        yield answered(f"ends/{tested[4:].lower()}/{name}/{profile}", tested, fault, question)
+
+
 def cases() -> Iterator[Case]:
     """Each mix of the two formats. The longest sums pass the ends of int32 with no help from c."""
     yield from _brought_back()
+    yield from _ends()
     for number, (a, b) in enumerate(REQUESTS["unit-int8"].operands):
         setting = Setting.of(f"{a}+{b}")
         for kind in integers.KINDS:

@@ -34,7 +34,7 @@ from stdmm_conformance.suite.recipes import ramp
 
 SINCE = "1.1"
 
-_FAULT = "This crossing mishandles a hard value."
+_FAULT = "A hard value is mishandled."
 _RESULTS = [format.name for format in FLOATING_RESULTS]
 _SOURCES = ("binary32", "bfloat16", "binary16")
 _WIDTHS = (1, 3, 8, 13, 24, 32, 47, 64)
@@ -116,7 +116,7 @@ def _sweeps() -> Iterator[Case]:
     `_products` has every result and `saturate` only for the most common operands.
     """
     plain = product(("e5m2", *_UNLIKE), PROFILES, _RESULTS[2:], _EITHER)
-    scaled = product(_OTHER_OPERANDS[3:7], PROFILES, _RESULTS[4:], [True])
+    scaled = product(_OTHER_OPERANDS[3:7], PROFILES, ("e4m3", "e5m2"), [True])
     for name, profile, out, saturate in chain(plain, scaled):
         setting = Setting.of(name, profile, out)
         own, other = setting.pair.formats

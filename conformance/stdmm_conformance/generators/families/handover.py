@@ -26,7 +26,7 @@ _FAULT = "The past is rounded to binary32 in another mode, saturates, or is flus
 _UNITS = {"ties": 1.0, "overflow": 2.0**58, "underflow": 2.0**-69}
 # Rows, and the tokens before them. No order can show in `exact`, so it has fewer.
 _LONG = {
-    "blocked": ((1, 333), (1, 1130), (1, 4200), (3, 590), (34, 300)),
+    "blocked": ((1, 333), (1, 4200), (3, 590), (34, 300)),
     "exact": ((1, 1130),),
 }
 _HALF_STEPS = (1, -1, 0.5, -0.5, 1.5)

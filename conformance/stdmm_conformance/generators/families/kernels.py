@@ -23,7 +23,7 @@ from stdmm_conformance.suite.classes import LIBRARY_RESULTS
 
 SINCE = "1.1"
 
-_FAULT = "This shape's kernel mishandles hard data."
+_FAULT = "One shape's kernel is wrong."
 _MOST_PRODUCTS = 100_000
 # Each range has sizes that no tile divides, and then sizes that the usual ones do.
 _LINES = (

@@ -19,6 +19,7 @@ def cases() -> Iterator[Case]:
     # In `exact` segments change nothing.
     yield from cases_of([sequences.STEPS._replace(variants=lambda _: 2)], exact[:4] + exact[6::3])
     yield from cases_of([sequences.FUSED_STEPS, sums.RESTARTS], blocked)
+    yield from cases_of(sequences.MULTIPLIERS, blocked + exact)
     yield from cases_of(
         [sequences.SCALE_STEPS],
         [Setting(x, y) for x in ALL_PAIRS for y in PROFILES if x in PRINCIPAL or y == "blocked"],

@@ -8,9 +8,9 @@ from stdmm.core.operation import PROFILES
 from stdmm_conformance.generators.build import causal
 from stdmm_conformance.generators.dots import requirements_for
 from stdmm_conformance.generators.families.sums import GEMM
-from stdmm_conformance.generators.hard.parts import Setting, answered, with_inputs
+from stdmm_conformance.generators.hard.parts import Setting, answered, with_attributes, with_inputs
 from stdmm_conformance.generators.hard.sizes import ROWS, mixed
-from stdmm_conformance.generators.large import between
+from stdmm_conformance.generators.large import between, seeded_product
 from stdmm_conformance.operations.drawing import ordinary
 from stdmm_conformance.operations.hostile import tensor_scales
 from stdmm_conformance.operations.question import Kind
@@ -25,7 +25,7 @@ LARGE = [(32, 32, 288), (131, 130, 17), (64, 64, 64), (3, 1, 66_000)]
 MIDDLING = [(35, 37, 100), (67, 66, 17)]
 _LARGEST = [(129, 130, 131), (260, 257, 16)]
 _SMALL = (11, 5, 70)
-_FAULT = "This shape's kernel mishandles hard data."
+_FAULT = "One shape's kernel is wrong."
 
 _GEMM_OPTIONS, _LIBRARY_OPTIONS = ("alpha", "beta", "bias"), ("c", "alpha", "beta", "bias", "split")
 _IN_UNITS = ("bfloat16", "binary16", "e4m3", "e5m2")
@@ -92,6 +92,28 @@ def _tensor_scales() -> Iterator[Case]:
         yield answered(name, "SCL-TENSOR OP-EPILOGUE", fault, question)
 
 
+def _odd_sizes() -> Iterator[Case]:
+    """N has no exact reciprocal, K has a long tail, and the one segment is longer than K."""
+    for name, profile in product(_IN_LIBRARIES, PROFILES):
+        setting = Setting.of(name, profile)
+        id = f"3x41x111/long-split/{setting.name}"
+        stream = Stream(id)
+        question = mixed(stream, setting, (3, 41, 111), ("c",))
+        question = with_attributes(question, split=stream.choice([128, 4096]))
+        tested = requirements_for("OP-ELEMENT BLK-SPLIT", setting.pair, profile)
+        yield answered(id, tested, _FAULT, question)
+
+
+def _many_scales() -> Iterator[Case]:
+    """Over a thousand blocks, each with a scale of its own."""
+    for name, profile in product(_SCALED, PROFILES):
+        setting = Setting.of(name, profile)
+        id = f"1x1x33000/many-scales/{setting.name}"
+        question = seeded_product(Stream(id), setting.pair, profile, (1, 1, 33_000), 3)
+        tested = requirements_for("SCL-LAYOUT", setting.pair, profile)
+        yield answered(id, tested, "A buffer of scales wraps round.", question)
+
+
 def _causal() -> Iterator[Case]:
     fault = "A long sequence is cut into chunks, each of which is rounded or quantized afresh."
     shapes = ((70, 2, 70), (1, 70, 300), (3, 2, 1100), (1, 1, 4300))
@@ -108,6 +130,8 @@ def cases() -> Iterator[Case]:
     """Every product holds each kind of hard row that it has room for."""
     yield from _causal()
     yield from _tensor_scales()
+    yield from _odd_sizes()
+    yield from _many_scales()
     for setting, size, options, first in dict.fromkeys(_plans()):
         is_gemm = setting in GEMM and not {"c", "split"} & set(options)
         what = "+".join(options) or (ROWS[first] if size[:2] == (1, 1) else "bare")

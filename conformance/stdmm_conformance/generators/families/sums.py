@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import product
 
+import numpy as np
+
 from stdmm.core.operation import PROFILES
 from stdmm.core.rounding import MODES
 from stdmm_conformance.generators.dots import requirements_for
@@ -41,6 +43,16 @@ def _swamped() -> Iterator[Case]:
             yield answered(id, tested, fault, question)
 
 
+def _infinities() -> Iterator[Case]:
+    """Up to three infinite products, with every mix of signs."""
+    rows, signs = np.where(np.tri(3), np.inf, 1), np.array([*product((1, -1), repeat=3)])
+    exact = ("bfloat16", "binary16", "tf32", "e5m2", "e5m2+e4m3", "mxfp8-e5m2", *_GEMM[:2])
+    for setting in (*(Setting.of(x, "exact") for x in exact), *map(Setting.of, _GEMM[:2])):
+        tested = requirements_for("SPC-NAN SPC-INFINITY", setting.pair, setting.profile)
+        question = setting.of_values(rows, signs)
+        yield answered(f"infinities/{setting.name}", tested, "Infinities are netted.", question)
+
+
 def cases() -> Iterator[Case]:
     """`blocked` loses the small magnitudes, in just the way that it defines."""
     yield from cases_of(sums.KINDS, [*GEMM, *_LIBRARY])
@@ -58,3 +70,4 @@ def cases() -> Iterator[Case]:
         question = layers.make(Stream(id), Setting.of(name), variant)
         yield answered(id, "BLK-SPLIT", fault, with_attributes(question, split=32))
     yield from _swamped()
+    yield from _infinities()

@@ -13,7 +13,7 @@ from stdmm_conformance.operations.registry import Size
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.recipes import repeated
 
-_LANES = 32
+_LANES, _TAILED = 32, 111
 
 
 def _ends(format: Format) -> tuple[int, int]:
@@ -79,6 +79,19 @@ def mixed(stream: Stream, setting: Setting, size: Size, has_c: bool) -> Question
     shape = len(lines[0]), len(lines[1])
     near = (1 << 31) + (stream.matrix(shape, -(1 << 30), 1 << 30) >> stream.matrix(shape, 0, 24))
     return tiled(_product(setting, lines[0], lines[1], near if has_c else None), *size[:2])
+
+
+def landing(setting: Setting) -> Question:
+    """Lines at each end of their range, and a zero row. c takes each sum to an end of int32.
+
+    In the last two columns the sum passes that end by one.
+    """
+    (a_low, a_high), (b_low, b_high) = map(_ends, setting.pair.formats)
+    a, b = np.array([[a_high], [0], [a_low]]), np.array([[b_high], [b_low]] * 2)
+    rows, columns = a.repeat(_TAILED, axis=1), b.repeat(_TAILED, axis=1)
+    sums, beyond = rows @ columns.T, np.array([0, 0, 1, 1])
+    ends = np.where(sums > 0, (1 << 31) - 1 + beyond, -(1 << 31) - beyond)
+    return _product(setting, rows, columns, ends - sums)
 
 
 KINDS = (

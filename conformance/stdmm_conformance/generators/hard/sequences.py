@@ -1,5 +1,6 @@
 """What one step leaves to the next: sequences of sums, of fused products and of block scales."""
 
+from collections.abc import Callable
 from functools import cache
 from itertools import product
 
@@ -101,6 +102,26 @@ def _fused_steps(stream: Stream, setting: Setting, variant: int) -> Question:
     return setting.of_values(rows * signs(stream, shape), columns)
 
 
+def _multiples(stream: Stream, setting: Setting, variant: int) -> Question:
+    """Significands just off thirds, fifths and sevenths, whose small multiples carry far."""
+    bits = setting.pair.accumulator.precision - 1
+    parts = ((1, 3), (2, 3), (1, 5), (3, 5), (2, 7), (5, 7))
+    fractions = [(n << bits) // d + (1 << start) for n, d in parts for start in (0, bits // 3)]
+    rows = 1 + power(np.array(fractions)[:, None], -bits)
+    return setting.of_values(rows, significands(stream, bits + 1, (6, 1)))
+
+
+def _lifted(stream: Stream, setting: Setting, variant: int) -> Question:
+    """A huge factor lifts a subnormal, and the sum before it lies at each distance below that."""
+    acc = setting.pair.accumulator
+    least, level, bits = acc.least_exponent, top_exponent(acc) - 4, acc.precision
+    tiny = dense(stream, acc, (4, 1), least + np.array([[0], [1], [bits // 2], [bits - 2]]), 0)
+    gaps = np.array([1, 2, 3, bits // 2, *range(bits - 2, bits + 3)])[:, None]
+    before = dense(stream, acc, gaps.shape, least + level - gaps, 0)
+    rows = np.hstack([np.ones(tiny.shape), tiny])
+    return setting.of_values(rows, np.hstack([before, dense(stream, acc, gaps.shape, level, 0)]))
+
+
 def _scale_steps(stream: Stream, setting: Setting, variant: int) -> Question:
     """Each notable scale of A meets each of B, in the first block, the second, or a short last.
 
@@ -133,10 +154,34 @@ def _scale_steps(stream: Stream, setting: Setting, variant: int) -> Question:
 STEPS = Construction(
     "steps", _steps, lambda _: 4, "BLK-ACCUMULATE BLK-ORDER", "One step spoils a later one."
 )
+
+
+def _if_wide(count: int) -> Callable[[Pair], int]:
+    return lambda pair: count * (pair.formats == (pair.accumulator,) * 2)
+
+
+MULTIPLIERS = (
+    Construction(
+        "multiples",
+        _multiples,
+        _if_wide(1),
+        "SPC-PRODUCT",
+        "A multiplier loses a long carry.",
+        True,
+    ),
+    Construction(
+        "lifted",
+        _lifted,
+        _if_wide(1),
+        "FMT-SUBNORMAL",
+        "A subnormal's product leaves no guard bits.",
+        True,
+    ),
+)
 FUSED_STEPS = Construction(
     "fused-steps",
     _fused_steps,
-    lambda pair: 16 * (pair.formats == (pair.accumulator,) * 2),
+    _if_wide(16),
     "BLK-ACCUMULATE BLK-OVERFLOW",
     "A fused multiply-add fails at one distance, carry or depth.",
 )
@@ -147,4 +192,4 @@ SCALE_STEPS = Construction(
     "FMT-SCALE SCL-SPECIAL",
     "One kind of scale is mishandled in one place, or beside one kind of block.",
 )
-KINDS = (STEPS, FUSED_STEPS, SCALE_STEPS)
+KINDS = (STEPS, FUSED_STEPS, *MULTIPLIERS, SCALE_STEPS)
