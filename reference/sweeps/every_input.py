@@ -54,8 +54,11 @@ def narrow(name: str, format: Format) -> int:
     return x.codes.size * (len(outs) + 1)
 
 
-def binary32(name: str) -> dict[str, Any]:
-    """The digest of all results, as little-endian codes in the order of the inputs' codes."""
+def binary32(name: str, known: list[str]) -> dict[str, Any]:
+    """The digest of all results, as little-endian codes in the order of the inputs' codes.
+
+    The hardest inputs are chosen from the open ones and the `known`, so a tighter bound loses none.
+    """
     digest, offsets = blake3(), np.arange(PIECE, dtype=np.uint32)
     opened, checked, results = [], [], []
     for start in range(0, 1 << 32, PIECE):
@@ -71,9 +74,10 @@ def binary32(name: str) -> dict[str, Any]:
     x = Encoded(np.concatenate(checked), BINARY32)
     expected = mpfr_oracle.results(name, [x.binary64()], ["binary32"])[0]
     _compare(name, x, np.concatenate(results).view(np.float32), expected)
-    values = Encoded(np.array(opened, np.uint32), BINARY32).binary64().tolist()
+    candidates = sorted({*opened, *(int(code, 16) for code in known)})
+    values = Encoded(np.array(candidates, np.uint32), BINARY32).binary64().tolist()
     distances = [mpfr_oracle.distance_from_tie(name, value) for value in values]
-    hardest = [f"{code:08x}" for _, code in sorted(zip(distances, opened, strict=True))[:KEPT]]
+    hardest = [f"{code:08x}" for _, code in sorted(zip(distances, candidates, strict=True))[:KEPT]]
     return {"blake3": digest.hexdigest(), "open": len(opened), "hardest": hardest}
 
 
@@ -98,7 +102,8 @@ def main() -> None:
             count = sum(narrow(name, format) for format in INPUTS if format.bits <= 16)
             print(f"{name}: {count:,} results agree", flush=True)
             continue
-        entry, stored = binary32(name), json.loads(TABLES.read_text(encoding="utf-8"))
+        stored = json.loads(TABLES.read_text(encoding="utf-8"))
+        entry = binary32(name, stored["functions"].get(name, {}).get("hardest", []))
         if stored["functions"].get(name, {}).get("blake3", entry["blake3"]) != entry["blake3"]:
             sys.exit(f"{name}: the digest is {entry['blake3']}, which is not the published one")
         stored["functions"][name] = entry

@@ -1,7 +1,7 @@
 """The row operations of `stdmm.ops` (clause 16)."""
 
 from collections.abc import Callable
-from math import prod
+from math import inf, prod
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from stdmm.arrays.codes import Array, Encoded, to_float
 from stdmm.arrays.reading import read
 from stdmm.core.encoding import decode
 from stdmm.core.errors import InputError
+from stdmm.core.formats import BINARY64
 from stdmm.core.rows import REDUCTIONS
 from stdmm.core.values import FINITE, ZERO, Value, is_zero
 from stdmm.engines import dispatch
@@ -39,7 +40,8 @@ def _along(given: tuple[Any, Any], name: str, shape: Axes, axes: Axes) -> Encode
     x = read_input(given[0], name, given[1])[0]
     codes, along = x.codes, sorted(axes)
     if codes.ndim == len(axes):
-        codes = np.expand_dims(codes, [axis for axis in range(len(shape)) if axis not in axes])
+        sizes = dict(zip(along, codes.shape, strict=True))
+        codes = codes.reshape([sizes.get(axis, 1) for axis in range(len(shape))])
     fits = codes.ndim == len(shape) and all(
         size in (1, full) for size, full in zip(codes.shape, shape, strict=True)
     )
@@ -54,6 +56,8 @@ def _along(given: tuple[Any, Any], name: str, shape: Axes, axes: Axes) -> Encode
 
 def read_eps(eps: Any) -> Value:
     """The eps of a norm, exactly."""
+    if type(eps) is float and 0 < eps < inf:
+        return decode(int(np.float64(eps).view(np.uint64)), BINARY64)
     given = read(eps, "eps")
     if given.codes.size != 1:
         raise InputError(f"eps has the shape {given.codes.shape}: give a single number")
@@ -93,7 +97,8 @@ def _evaluate(
     codes = dispatch.rows(Rows(name, as_rows(x), out, w, b, eps), engine)
     if name in REDUCTIONS:
         return Encoded(codes.reshape(kept), out).typed()
-    return Encoded(codes.reshape(kept + along).transpose(np.argsort(order)), out).typed()
+    back = sorted(range(len(order)), key=order.__getitem__)
+    return Encoded(codes.reshape(kept + along).transpose(back), out).typed()
 
 
 def _plain(name: str, value: str) -> Callable[..., Array]:

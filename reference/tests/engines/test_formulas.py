@@ -48,6 +48,13 @@ APPROXIMATIONS = {
     "log2": (lambda x: elementary.log(ON, x, base_two=True), lambda x: mp.log(x, 2), 0.01, 4, 18),
     "log1p": (lambda x: elementary.log(ON, x, plus=1.0), mp.log1p, -0.999, 3, 18),
     "tail": (lambda x: elementary.scaled_tail(ON, x), scaled_tail, 0, 15, 80),
+    "rough exp": (
+        lambda x: elementary.rough_power(ON, x, elementary.LOG2_E),
+        mp.exp,
+        -170,
+        170,
+        9000,
+    ),
     "rough tail": (lambda x: elementary.rough_tail(ON, x), lambda x: mp.ncdf(-x), 0, 15, 26_000),
     "erf": (lambda x: elementary.small_erf(ON, x), mp.erf, -0.5, 0.5, 10),
     "sin": (lambda x: elementary.sine(ON, x, 0.0)[0], mp.sin, 0.1, 3e38, 24),

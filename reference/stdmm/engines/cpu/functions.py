@@ -5,16 +5,17 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 
 from stdmm.arrays.codes import Array, Encoded, code_dtype
 from stdmm.core.formats import Format
 from stdmm.engines import reference
-from stdmm.engines.cpu.compiler import kernel
+from stdmm.engines.cpu.lanes import INT64
 from stdmm.engines.cpu.launching import Call, Routine, flagging, open_places, readable
 from stdmm.engines.cpu.routines import is_any_set, loop, span_of
 from stdmm.engines.cpu.sources import address_of
 from stdmm.engines.cpu.streams import GROUP, LaneVectors, Stream, certified, write_flags
-from stdmm.engines.cpu.threads import run_all, shared_spans
 from stdmm.engines.formulas.functions import FORMULAS, ROUGH
 from stdmm.engines.formulas.vectors import Ends
 
@@ -81,10 +82,32 @@ def table(name: str, format: Format, out: Format) -> Array:
     return _evaluate(name, [Encoded(every, format)], out)
 
 
-@kernel
-def _look_up(results: Array, codes: Array, out: Array) -> None:
-    for index in range(codes.size):
-        out[index] = results[codes[index]]
+@cache
+def _looking_up(width: int, out_width: int) -> Routine:
+    def emit(call: Call, count: Any, *addresses: Any) -> None:
+        builder = call.builder
+        results, inputs, codes = (
+            builder.inttoptr(address, ir.IntType(8 * size).as_pointer())
+            for address, size in zip(addresses, (out_width, width, out_width), strict=True)
+        )
+
+        def one(start: Any, offset: Any) -> None:
+            index = builder.add(start, offset)
+            code = builder.zext(builder.load(builder.gep(inputs, [index]), align=1), INT64)
+            builder.store(builder.load(builder.gep(results, [code])), builder.gep(codes, [index]))
+
+        def piece(number: Any) -> None:
+            start, size = span_of(builder, number, _PIECE, count)
+            whole = builder.and_(size, INT64(-8))
+            with cgutils.for_range_slice(builder, INT64(0), whole, INT64(8)) as (first, _):
+                for offset in range(8):
+                    one(builder.add(start, first), INT64(offset))
+            with cgutils.for_range(builder, size, whole) as rest:
+                one(start, rest.index)
+
+        call.each_piece(piece)
+
+    return Routine(emit, 4)
 
 
 def function(name: str, operands: Sequence[Encoded], out: Format) -> Array:
@@ -92,9 +115,9 @@ def function(name: str, operands: Sequence[Encoded], out: Format) -> Array:
     x = operands[0]
     if len(operands) > 1 or x.format.bits > 16:
         return _evaluate(name, operands, out).reshape(x.codes.shape)
-    results, inputs = table(name, x.format, out), np.ravel(x.codes).view()
-    inputs.flags.writeable = False  # Numba would compile a second kernel for the other kind.
-    codes = np.empty(inputs.size, results.dtype)
-    pieces = [slice(start, start + size) for start, size in shared_spans(codes.size, _NANOSECONDS)]
-    run_all(lambda piece: _look_up(results, inputs[piece], codes[piece]), pieces)
-    return codes.reshape(x.codes.shape)
+    results, inputs = table(name, x.format, out), np.ascontiguousarray(x.codes)
+    codes, count = np.empty(x.codes.shape, results.dtype), inputs.size
+    work = -(-count // _PIECE), count * _NANOSECONDS, 0
+    routine = _looking_up(inputs.itemsize, codes.itemsize)
+    routine(*work, count, *map(address_of, (results, inputs, codes)))
+    return codes

@@ -83,6 +83,16 @@ def spread(builder: Any, scalar: Any, part: Any = DOUBLE_PART, lanes: int = LANE
     return Lanes(builder, [whole] * (lanes // part.count))
 
 
+def prefetch(builder: Any, address: Any, ahead: int, size: int) -> None:
+    """Ask early for `size` bytes that lie so far beyond an address. No address can fault."""
+    byte = ir.IntType(8).as_pointer()
+    kind = ir.FunctionType(ir.VoidType(), [byte, INT32, INT32, INT32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for offset in range(ahead, ahead + size, 64):
+        pointer = builder.inttoptr(builder.add(address, INT64(offset)), byte)
+        builder.call(function, [pointer, INT32(0), INT32(3), INT32(1)])
+
+
 def local_buffer(builder: Any, count: int) -> Buffer:
     """Room on the stack for so many lanes."""
     return Buffer(builder, cgutils.alloca_once(builder, ir.DoubleType(), count * LANES))

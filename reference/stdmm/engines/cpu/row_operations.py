@@ -23,7 +23,7 @@ from stdmm.engines.cpu.lanes import (
     where,
 )
 from stdmm.engines.cpu.launching import Call, Routine, flagging, open_places, readable
-from stdmm.engines.cpu.routines import Buffer, branch, local_buffer, loop, span_of
+from stdmm.engines.cpu.routines import Buffer, branch, local_buffer, loop, prefetch, span_of
 from stdmm.engines.cpu.sources import address_of
 from stdmm.engines.cpu.streams import (
     GROUP,
@@ -129,6 +129,9 @@ def _routine(name: str, width: int, out: Format) -> Routine:
                 return builder.add(address, builder.mul(number, builder.mul(items, INT64(size))))
 
             def write(index: Any, ends: Ends) -> None:
+                # The next row arrives while this one's results are worked out.
+                following = builder.mul(builder.add(count, index), INT64(width))
+                prefetch(builder, builder.add(source.address, following), 0, _GROUP * width)
                 rounded, differing = certified(ends, out, signed_zero=False)
                 write_flags(builder, start(flags, groups, _GROUP // 8), index, differing)
                 call.mark_if(differing)
@@ -170,7 +173,9 @@ def _widened(given: Encoded | None, default: float, length: int) -> tuple[Array,
     if given is None:
         return np.full(length + _GROUP, default), 0
     codes = given.codes if given.codes.strides[0] else given.codes[:1]
-    values = np.concatenate([Encoded(codes, given.format).binary64().ravel(), np.zeros(_GROUP)])
+    values = np.zeros(codes.size + _GROUP)
+    with np.errstate(invalid="ignore"):  # A signalling NaN would give a warning.
+        values[: codes.size] = Encoded(codes, given.format).typed().ravel()
     return values, length if len(codes) > 1 else 0
 
 

@@ -3,14 +3,12 @@
 from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba.core import cgutils
 
 from stdmm.engines.cpu.lanes import (
-    INT32,
     INT64,
     Lanes,
 )
-from stdmm.engines.cpu.routines import branch, lesser, loop
+from stdmm.engines.cpu.routines import branch, lesser, loop, prefetch
 from stdmm.engines.cpu.streams import PART, widened
 
 WIDTH = 4 * PART.count
@@ -75,10 +73,5 @@ class Matrix(NamedTuple):
         return values
 
     def prefetch(self, ahead: int) -> None:
-        """Ask early for the codes of a line, so many bytes on. No address can fault."""
-        builder, byte = self.builder, ir.IntType(8).as_pointer()
-        kind = ir.FunctionType(ir.VoidType(), [byte, INT32, INT32, INT32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for offset in range(ahead, ahead + WIDTH * self.width, 64):
-            pointer = builder.inttoptr(builder.add(self.address, INT64(offset)), byte)
-            builder.call(function, [pointer, INT32(0), INT32(3), INT32(1)])
+        """Ask early for the codes of a line, so many bytes on."""
+        prefetch(self.builder, self.address, ahead, WIDTH * self.width)

@@ -25,13 +25,14 @@ from stdmm.engines.cpu.lanes import (
     shuffled,
     where,
 )
-from stdmm.engines.cpu.routines import spread
+from stdmm.engines.cpu.routines import prefetch, spread
 from stdmm.engines.formulas.vectors import BIAS, Ends
 
 _FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2]
 PART = ir.VectorType(ir.DoubleType(), 8) if "+avx512f" in _FEATURES else DOUBLE_PART
 GROUP = 16 if PART == DOUBLE_PART else 64
 """Values at a time. A formula is one long chain, so several vectors have to be under way."""
+_AHEAD = 2048
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,7 @@ class Stream:
     def _group(self, index: Any) -> tuple[Any, Any, Any, Any]:
         builder, code = self.builder, ir.IntType(8 * self.width)
         place = builder.gep(builder.inttoptr(self.address, code.as_pointer()), [index])
+        prefetch(builder, builder.ptrtoint(place, INT64), _AHEAD, self.lanes * self.width)
         room, left = cgutils.alloca_once(builder, code, self.lanes), builder.sub(self.count, index)
         return place, room, left, builder.icmp_signed("<", left, INT64(self.lanes))
 

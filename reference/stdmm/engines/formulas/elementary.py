@@ -139,17 +139,16 @@ def scaled_tail(on: Vectors, a: Vector) -> Vector:
     return s * _polynomial(on, TAIL, on.fma(s, -2 * TAIL_SHIFT, 1.0))
 
 
-def rough_tail(on: Vectors, a: Vector) -> Vector:
-    """P(Z > a) for 0 <= a <= 15, within 1.6 · 2^-39.
+def rough_power(on: Vectors, x: Vector, factor: float) -> Vector:
+    """2^(factor · x) up to 2^±250, within 1.1 · 2^-40: the exponent is within 500u, absolutely."""
+    biased = on.fma(x, factor, BIAS)
+    return on.power_of_two(biased) * _polynomial(on, ROUGH_POWER, on.fma(x, factor, BIAS - biased))
 
-    The two fits give 1.5 · 2^-39 and 50u. The square is exact, the exponent is within 330u
-    absolutely, and the other roundings give less than 50u.
-    """
-    square = a * a
-    biased = on.fma(square, -LOG2_E / 2, BIAS)
-    r = on.fma(square, -LOG2_E / 2, BIAS - biased)
-    above = _polynomial(on, ROUGH_TAIL_ABOVE, a) * on.power_of_two(biased)
-    return above / _polynomial(on, ROUGH_TAIL_BELOW, a) * _polynomial(on, ROUGH_POWER, r)
+
+def rough_tail(on: Vectors, a: Vector) -> Vector:
+    """P(Z > a) for 0 <= a <= 15, within 1.6 · 2^-39. The quotient gives 2^-39 and 100u."""
+    quotient = _polynomial(on, ROUGH_TAIL_ABOVE, a) / _polynomial(on, ROUGH_TAIL_BELOW, a)
+    return rough_power(on, a * a, -LOG2_E / 2) * quotient
 
 
 def small_erf(on: Vectors, x: Vector) -> Vector:

@@ -12,6 +12,7 @@ from stdmm.core.intervals import whole
 from stdmm.engines.formulas.elementary import (
     FAR,
     LN_2,
+    LOG2_E,
     ROOT_2,
     TAIL_END,
     clamped,
@@ -19,6 +20,7 @@ from stdmm.engines.formulas.elementary import (
     expm1,
     log,
     nearest,
+    rough_power,
     rough_tail,
     scaled_tail,
     sine,
@@ -132,7 +134,7 @@ FORMULAS: dict[str, Callable[..., Ends]] = {
     "pow": _pow,
     "sqrt": lambda on, x: around(on.sqrt(x), 8.0),
     "rsqrt": lambda on, x: around(1.0 / on.sqrt(x), 8.0),
-    "exp": lambda on, x: around(exp(on, clamped(on, x)), UNITS),
+    "exp": lambda on, x: around(exp(on, clamped(on, x)), 10.0),
     "exp2": _exp2,
     "expm1": lambda on, x: around(expm1(on, clamped(on, x)), UNITS),
     "log": lambda on, x: around(log(on, x), UNITS),
@@ -148,5 +150,8 @@ FORMULAS: dict[str, Callable[..., Ends]] = {
     "gelu": _gelu,
     "gelu_tanh": _gelu_tanh,
 }
-ROUGH: dict[str, Callable[..., Ends]] = {"gelu": _rough_gelu}
+ROUGH: dict[str, Callable[..., Ends]] = {
+    "exp": lambda on, x: around(rough_power(on, clamped(on, x), LOG2_E), 2.0**-39 / U),
+    "gelu": _rough_gelu,
+}
 """Cheaper formulas with wider ends. An engine may try one first, and the other where that fails."""

@@ -129,28 +129,27 @@ def _norm(centred: bool, on: Vectors, row: Row, eps: Vector) -> None:
     n, largest = row.length, row.largest(abs)
     high, low, sizes = row.sums(_itself, _splitter(row, largest)) if centred else (0.0, 0.0, 0.0)
 
-    def deviation(x: Vector) -> Vector:
-        return on.fma(n, x, -high) - low if centred else x * n
-
-    def square(x: Vector) -> Vector:
-        return (d := deviation(x)) * d
-
+    deviations = row.map(lambda x: on.fma(n, x, -high) - low if centred else x * n)
     widest = largest * n * 2.0
-    squares_high, squares_low, squares_sizes = row.sums(square, _splitter(row, widest * widest))
+    split = _splitter(row, widest * widest)
+    squares_high, squares_low = deviations.sums(lambda d: d * d, lambda term: split(term)[:2])
+    squares = squares_high + squares_low
+    # No low part is above its square, or 2u times the splitter's anchor.
+    squares_sizes = on.at_most(squares * 1.01, n * n * widest * widest * (8 * U))
     # Divided first, since eps times n² could overflow.
-    under_root = (squares_high + squares_low) / (n * n * n) + eps
+    under_root = squares / (n * n * n) + eps
     scale = 1.0 / (on.sqrt(under_root) * n)
     shift = _lost(row, sizes) * scale * 1.01
     slack = _lost(row, squares_sizes) / (n * n * n) / under_root + shift + 24 * U
 
-    def ends(x: Vector, w: Vector, b: Vector) -> Ends:
-        term = deviation(x) * scale * w
+    def ends(deviation: Vector, w: Vector, b: Vector) -> Ends:
+        term = deviation * scale * w
         radius = on.fma(abs(term), slack, on.fma(abs(w), shift, abs(b) * (4 * U)))
         value = term + b
         # An infinite weight needs the deviation's exact sign, so it is left open.
         return on.where(on.equal(abs(w), inf), 0.0, value - radius), value + radius
 
-    row.results(ends)
+    deviations.results(ends)
 
 
 FORMULAS: dict[str, Callable[[Vectors, Row, Vector], None]] = {
