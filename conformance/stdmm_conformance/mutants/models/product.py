@@ -50,6 +50,8 @@ class Product(Model):
         rows, columns = self.lines("a"), self.lines("b")
         scales = [as_scale(self.entry(f"{side}_tensor_scale", ONE)) for side in "ab"]
         for self.row, self.column in np.ndindex(d.shape):
+            if self.right and not self.is_reached(rows[self.row]):
+                continue
             c = self.addend(self.entry("c", ZERO))
             x = self.inner(rows[self.row], columns[self.column], c)
             alpha = self.alpha(self.entry("alpha", ONE), scales)
@@ -59,6 +61,10 @@ class Product(Model):
             if self.right and d[self.row, self.column] != self.right["d"][self.row, self.column]:
                 break
         return {"d": d}
+
+    def is_reached(self, row: Line) -> bool:
+        """Whether the fault can change a result of this row. It only saves time."""
+        return True
 
     def lines(self, side: str) -> list[Line]:
         """The rows of "a", or the columns of "b"."""

@@ -252,6 +252,7 @@ fault(
     when=lambda job: job.rows > 1 and _has_nan_scale_in_a(job),
     witness=lambda at: at.product([[1], [1]], [[1]], scales=([[nan], [1]], 1)),
     lines=_nan_flag_for_four_rows,
+    is_reached=lambda job, row: NAN in row.scales,
 )
 fault(
     "7-weights-expanded-in-binary32",
