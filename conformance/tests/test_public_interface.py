@@ -25,6 +25,7 @@ PROGRAMS = (
     "stdmm_conformance.identify.benchmark",
     "stdmm_conformance.identify.shipped",
     "stdmm_conformance.lab",
+    "stdmm_conformance.mutants",
     "stdmm_conformance.silicon",
     "stdmm_conformance.survey.manual",
     "stdmm_proofs.devices.search",
