@@ -66,5 +66,7 @@ def test_a_layer_that_needs_more_than_its_addresses_gets_it():
             F.linear(x, w.bfloat16())
         with pytest.raises(ValueError, match="not dense"):
             F.linear(x, sparse)
+        with pytest.raises(ValueError, match="not dense"):
+            w + sparse
         with pytest.raises(ValueError, match=r"\b3\b.*\b2\b"):
             F.linear(x, w[:, :2])

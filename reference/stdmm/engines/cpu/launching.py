@@ -4,6 +4,7 @@ import ctypes
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from stdmm.engines.cpu.lanes import INT64
 from stdmm.engines.cpu.routines import Buffer, compile_routines, is_any_set, while_true
 from stdmm.engines.cpu.sources import address_of, aligned_empty
 from stdmm.engines.cpu.streams import PART
-from stdmm.engines.cpu.threads import enlist, join, shares
+from stdmm.engines.cpu.threads import shares, with_helpers
 
 WIDTHS = {BFLOAT16: 2, BINARY32: 4, TF32: 4}
 """The formats that routines read, and the bytes of a code."""
@@ -112,13 +113,12 @@ class Routine:
     def __call__(self, pieces: int, nanoseconds: float, room: int, *integers: int) -> bool:
         """Do all pieces, with so much room for each thread. Returns whether none is marked."""
         words = self._words(0, 0, 0, 0, pieces, *integers)
-        # A helper that wakes too late finds no piece left, and touches nothing but the words.
-        helpers = enlist(min(shares(nanoseconds), pieces) - 1, self._work, words, room, 0)
-        try:
-            self._work(words, room, _LOOKS)
-        finally:
-            if not words[_AWAITED]:
-                join(helpers)
+        if (helpers := min(shares(nanoseconds), pieces) - 1) > 0:
+            # A helper that wakes too late finds no piece left, and touches nothing but the words.
+            work = partial(self._work, words, room)
+            with_helpers(helpers, partial(work, _LOOKS), partial(work, 0), lambda: words[_AWAITED])
+        else:
+            self._work(words, room, 0)
         return not words[_MARKED]
 
 

@@ -4,8 +4,8 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
@@ -51,18 +51,44 @@ def shared_spans(count: int, nanoseconds_each: float) -> list[tuple[int, int]]:
     return spans(count, -(-count // shares(count * nanoseconds_each)))
 
 
-def enlist(count: int, work: Callable[..., None], *arguments: Any) -> list[Future[None]]:
-    """Ask so many other threads to make this call."""
-    return [_pool().submit(work, *arguments) for _ in range(count)] if count > 0 else []
+def with_helpers(
+    count: int,
+    work: Callable[[], None],
+    assist: Callable[[], None],
+    is_over: Callable[[], Any] = lambda: False,
+) -> None:
+    """Call `work`, while up to `count` other threads call `assist`. `work` must suffice alone.
 
-
-def join(helpers: list[Future[None]]) -> None:
-    """Wait for those that have started.
-
-    Kernels hold raw addresses, so even an interrupt must not free the arrays under them.
+    Kernels hold raw addresses, so even an interrupt must not free the arrays under them. Unless
+    `is_over()`, this waits for the helpers that have started, and keeps the others from starting.
     """
-    for future in wait([future for future in helpers if not future.cancel()]).done:
-        future.result()
+    seats, errors = [threading.RLock() for _ in range(count)], list[BaseException]()
+
+    def take(seat: Any) -> None:
+        if seat.acquire(blocking=False):
+            try:
+                assist()
+            except BaseException as error:
+                errors.append(error)
+            finally:
+                seat.release()
+
+    try:
+        # The pool refuses work once the main thread has ended.
+        with suppress(RuntimeError):
+            for seat in seats:
+                _pool().submit(take, seat)
+        work()
+    finally:
+        while seats:
+            try:
+                if not is_over():
+                    seats[-1].acquire()
+                seats.pop()
+            except BaseException as interrupt:
+                errors.insert(0, interrupt)
+        if errors:
+            raise errors[0]
 
 
 def run_all(work: Callable[[Piece], object], pieces: Sequence[Piece]) -> None:
@@ -82,11 +108,7 @@ def run_all(work: Callable[[Piece], object], pieces: Sequence[Piece]) -> None:
             _sharing.is_on = False
             waiting.clear()
 
-    helpers = enlist(min(THREADS, len(pieces)) - 1, take_pieces)
-    try:
-        take_pieces()
-    finally:
-        join(helpers)
+    with_helpers(min(THREADS, len(pieces)) - 1, take_pieces, take_pieces)
 
 
 def _next(waiting: deque[Piece]) -> Piece | None:

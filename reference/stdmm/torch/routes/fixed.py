@@ -53,7 +53,9 @@ def is_fixed_call(func: Any, args: Any, kwargs: Any) -> bool:
         return False
     dtype = args[0].dtype
     if isinstance(args[1], torch.Tensor):
-        return args[1].dtype == dtype and dtype.is_floating_point
+        # A sparse tensor may name a place twice, and the order of those sums is not fixed.
+        is_dense = args[0].layout is args[1].layout is torch.strided
+        return is_dense and args[1].dtype == dtype and dtype.is_floating_point
     return dtype == torch.float32 and type(args[1]) in (int, float)
 
 
