@@ -54,9 +54,9 @@ def _from_torch(x: Any, name: str) -> Array:
 
 def _unwrapped(x: Any, name: str, depth: int = 0) -> Any:
     """x with an array for each PyTorch tensor in it. NumPy would silently drop a mask."""
-    # Whoever holds a tensor has imported PyTorch, so this module need not.
+    # Whoever holds one of these has imported its module. An import here could hang a forked child.
     tensor = getattr(sys.modules.get("torch"), "Tensor", ())
-    if isinstance(x, np.ma.MaskedArray):
+    if isinstance(x, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
         raise InputError(f"{name} is a masked array: fill it first, with {name}.filled(0)")
     if isinstance(x, tensor):
         return _from_torch(x, name)

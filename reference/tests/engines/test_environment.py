@@ -89,6 +89,18 @@ def test_inputs_are_read_alike_in_a_mode_that_flushes_subnormals():
     assert (d.item(), values.item()) == (held, 6 * 2.0**-149)
 
 
+def test_a_first_request_imports_nothing_whose_lock_a_forked_child_could_inherit():
+    code = """
+import sys, numpy as np, stdmm
+x, before = np.ones((1, 32), "float16"), set(sys.modules)
+stdmm.matmul(stdmm.quantize(x, "mxfp4"), stdmm.convert(x.T, "e4m3"), bias=1.0)
+stdmm.matmul(x, x.T, arithmetic="h100")
+stdmm.ops.layer_norm(stdmm.ops.exp(x), x, eps=1e-5)
+print(set(sys.modules) - before)
+"""
+    assert run(code).stdout == "set()\n"
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_child_forked_while_a_thread_compiles_can_compute():
     code = """
