@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import stdmm
+from stdmm_conformance.diagnosis import causes
 from stdmm_conformance.diagnosis.causes import likely_cause
 from stdmm_conformance.running.runner import FAILED, run_cases
 from stdmm_conformance.targets.base import FunctionTarget
@@ -12,6 +14,12 @@ from stdmm_conformance.targets.model import ModelTarget
 
 TEN_FOUR = Path(__file__).parents[1] / "stored" / "device-model-2.toml"
 LAST_BIT = "examples/last-bit/blocked"
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """On a busy machine, the time allowed for fresh cases would decide these tests."""
+    monkeypatch.setattr(causes, "_FRESH_SECONDS", np.inf)
 
 
 def cause(target, case, live=True):
