@@ -13,7 +13,7 @@ from stdmm.core.formats import BFLOAT16, BINARY16, BINARY32, Format
 from stdmm.engines.cpu import direct_code
 from stdmm.engines.cpu.direct_code import HEIGHT, TILE_ROOM, Sizes
 from stdmm.engines.cpu.launching import KEPT_ROOM, WIDTHS, Routine
-from stdmm.engines.cpu.sources import BATCH_AXES, address_of
+from stdmm.engines.cpu.sources import BATCH_AXES, address_of, broadcast_steps
 from stdmm.engines.cpu.stored import WIDTH
 from stdmm.engines.problem import Problem
 
@@ -36,11 +36,6 @@ class Layout(NamedTuple):
 def _routine(widths: tuple[int, ...], out: Format, has_few_rows: bool) -> Routine:
     count = 6 * (1 + len(widths)) + len(Sizes._fields)
     return Routine(partial(direct_code.emit, widths, out, has_few_rows), count)
-
-
-def _steps(x: Layout) -> list[int]:
-    steps = [step if size > 1 else 0 for size, step in zip(x.shape, x.steps, strict=True)]
-    return [0] * (BATCH_AXES + 2 - len(steps)) + steps
 
 
 @lru_cache(maxsize=1024)
@@ -68,7 +63,8 @@ def plan(out: Format, shape: tuple[int, ...], *inputs: Layout) -> Callable[..., 
     steps = [code_dtype(out).itemsize * prod(shape[axis + 1 :]) for axis in range(len(shape))]
     integers = (
         *Sizes(rows, columns, length, block, stride, *batch[-2:]),
-        *(step for x in (Layout(out, shape, steps), *inputs) for step in _steps(x)),
+        *broadcast_steps(shape, steps),
+        *(step for x in inputs for step in broadcast_steps(x.shape, x.steps)),
     )
     pieces = prod(batch) * -(-rows // block) * -(-columns // WIDTH)
     nanoseconds = prod(batch) * columns * (length * (1 + rows / 12) + rows)

@@ -23,7 +23,16 @@ from stdmm.engines.cpu.lanes import (
     where,
 )
 from stdmm.engines.cpu.launching import Call
-from stdmm.engines.cpu.routines import Buffer, branch, is_any_set, lesser, loop, span_of, spread
+from stdmm.engines.cpu.routines import (
+    Buffer,
+    branch,
+    is_any_set,
+    lesser,
+    loop,
+    pieces_of,
+    span_of,
+    spread,
+)
 from stdmm.engines.cpu.stored import WIDTH, Matrix
 from stdmm.engines.cpu.streams import PART, Stream, certified
 from stdmm.engines.formulas.vectors import Ends, U, sum_error
@@ -139,7 +148,7 @@ class _Piece:
             loop(builder, length, 1, step)
 
         def along_k() -> None:
-            def squares(first: Any, k: Any) -> None:
+            def turn(first: Any, k: Any) -> None:
                 last = builder.sub(self.columns, INT64(1))
                 for i in range(PART.count):
                     column = lesser(builder, builder.add(first, INT64(i)), last)
@@ -159,7 +168,7 @@ class _Piece:
                 builder,
                 WIDTH,
                 PART.count,
-                lambda j: loop(builder, length, WIDTH, lambda k: squares(j, k)),
+                lambda j: loop(builder, length, WIDTH, lambda k: turn(j, k)),
             )
 
         is_across = builder.icmp_signed("!=", self.b.column_step, INT64(self.b.width))
@@ -276,12 +285,9 @@ def emit(
     def divided(number: Any, by: Any) -> tuple[Any, Any]:
         return builder.udiv(number, by), builder.urem(number, by)
 
-    def pieces(total: Any, size: Any) -> Any:
-        return builder.udiv(builder.add(total, builder.sub(size, INT64(1))), size)
-
     def work(number: Any) -> None:
-        block, group = divided(number, pieces(sizes.columns, INT64(WIDTH)))
-        matrix, own_block = divided(block, pieces(sizes.rows, sizes.block))
+        block, group = divided(number, pieces_of(builder, sizes.columns, WIDTH))
+        matrix, own_block = divided(block, pieces_of(builder, sizes.rows, sizes.block))
         rest, inner = divided(matrix, sizes.inner)
         batch = (*divided(rest, sizes.middle), inner)
         row, rows = span_of(builder, own_block, sizes.block, sizes.rows)

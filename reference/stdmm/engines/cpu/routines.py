@@ -133,6 +133,11 @@ def lesser(builder: Any, a: Index, b: Index) -> Any:
     return call_llvm(builder, "llvm.smin.i64", _index(a), _index(b))
 
 
+def pieces_of(builder: Any, count: Any, size: Index) -> Any:
+    """How many pieces of this size it takes to cover `count` things."""
+    return builder.udiv(builder.add(count, builder.sub(_index(size), INT64(1))), _index(size))
+
+
 def span_of(builder: Any, number: Any, size: Index, count: Any) -> tuple[Any, Any]:
     """The start and length of one of the pieces of `count` things. The last may be short."""
     start = builder.mul(number, _index(size))

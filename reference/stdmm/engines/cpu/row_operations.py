@@ -23,7 +23,15 @@ from stdmm.engines.cpu.lanes import (
     where,
 )
 from stdmm.engines.cpu.launching import Call, Routine, flagging, open_places, readable
-from stdmm.engines.cpu.routines import Buffer, branch, local_buffer, loop, prefetch, span_of
+from stdmm.engines.cpu.routines import (
+    Buffer,
+    branch,
+    local_buffer,
+    loop,
+    pieces_of,
+    prefetch,
+    span_of,
+)
 from stdmm.engines.cpu.sources import address_of
 from stdmm.engines.cpu.streams import (
     GROUP,
@@ -117,9 +125,7 @@ def _routine(name: str, width: int, out: Format) -> Routine:
         builder, room = call.builder, replace(call.room, lanes=_GROUP)
         on, out_width = LaneVectors(builder, _GROUP), code_dtype(out).itemsize
         results = INT64(1) if name in REDUCTIONS else count
-        groups, whole = (
-            builder.udiv(builder.add(n, INT64(_GROUP - 1)), INT64(_GROUP)) for n in (results, count)
-        )
+        groups, whole = (pieces_of(builder, n, _GROUP) for n in (results, count))
 
         def buffer(address: Any) -> Buffer:
             return replace(room, pointer=builder.inttoptr(address, room.pointer.type))
@@ -195,10 +201,11 @@ def plan(
 def attempt(request: Rows) -> tuple[Array, tuple[Array, Array]]:
     """The codes, and the rows and columns where binary64 could not settle them."""
     x, codes = readable(request.x), np.empty(request.shape, code_dtype(request.out))
-    needed = x.shape[1] if request.name in NORMS else 0
-    others = _widened(request.weight, 1.0, needed), _widened(request.bias, 0.0, needed)
+    given = (request.weight, 1.0), (request.bias, 0.0)
+    others = [_widened(*one, x.shape[1]) for one in given if request.name in NORMS]
     norm = [n for array, step in others for n in (address_of(array), step)]
-    norm.append(encoding(abs(to_float(request.eps))))
+    if others:
+        norm.append(encoding(abs(to_float(request.eps))))
     run = plan(request.name, x.itemsize, request.out, *x.shape)
     flags = run(address_of(codes), address_of(x), *norm)
     return codes, open_places(flags, codes.shape[1])

@@ -1,5 +1,6 @@
 """Reading arrays of codes, of any format and layout, as binary64 values."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -85,15 +86,16 @@ def _decoding(format: Format) -> tuple[int, int]:
     return _KINDS[dtype.itemsize], address_of(_TABLES.setdefault(format, table))
 
 
+def broadcast_steps(shape: Sequence[int], strides: Sequence[int]) -> list[int]:
+    """The steps along all batch axes, rows and columns: 0 where an axis is absent or broadcasts."""
+    steps = [step if n > 1 else 0 for n, step in zip(shape, strides, strict=True)]
+    return [0] * (BATCH_AXES + 2 - len(steps)) + steps
+
+
 def source(codes: Array, format: Format, batch: tuple[int, ...] = ()) -> Source:
     """Matrices whose batch axes broadcast to `batch`, which has at most `BATCH_AXES` axes."""
-    steps = [step if n > 1 else 0 for n, step in zip(codes.shape, codes.strides, strict=True)]
-    return Source(
-        *_decoding(format),
-        address_of(codes),
-        *([0] * (BATCH_AXES + 2 - len(steps)) + steps),
-        *(1, 1, *batch)[-2:],
-    )
+    steps = broadcast_steps(codes.shape, codes.strides)
+    return Source(*_decoding(format), address_of(codes), *steps, *(1, 1, *batch)[-2:])
 
 
 def optional_source(array: Encoded | None, batch: tuple[int, ...]) -> Source:
