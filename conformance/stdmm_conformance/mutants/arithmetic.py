@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, reduce
 
 from stdmm.core.blocked import cut
-from stdmm.core.formats import Format
-from stdmm.core.rounding import round_unbounded
+from stdmm.core.formats import BINARY64, Format
+from stdmm.core.rounding import round_to, round_unbounded
 from stdmm.core.values import (
     FINITE,
     Value,
@@ -13,6 +13,7 @@ from stdmm.core.values import (
     finite,
     floor_log2,
     is_multiple,
+    multiply,
     total,
     whole_units,
 )
@@ -64,6 +65,15 @@ def aligned_sum(terms: Values, bits: int) -> Value:
 def running_sum(terms: Values, step: Callable[[Value], Value]) -> Value:
     """The sum in order, with `step` applied after each addition."""
     return reduce(lambda x, term: step(add(x, term)), terms)
+
+
+def estimated(terms: Values) -> tuple[Value, Values]:
+    """The running sum in binary64, and the ends of its error bound, if it is finite."""
+    estimate = running_sum(terms, lambda y: round_to(y, BINARY64))
+    if estimate.kind != FINITE:
+        return estimate, []
+    size, count = total(y._replace(negative=False) for y in terms), len(terms)
+    return estimate, [add(estimate, multiply(size, finite(n, -52))) for n in (count, -count)]
 
 
 def to_bits(x: Value, bits: int, mode: str = "rne") -> Value:

@@ -8,7 +8,6 @@ from stdmm.core.blocked import cut
 from stdmm.core.encoding import decode, largest
 from stdmm.core.formats import BINARY64, E4M3, INT4, INT8, INT32, UE4M3, UINT8, Format
 from stdmm.core.operands import as_scale
-from stdmm.core.rounding import round_to
 from stdmm.core.values import (
     FINITE,
     INFINITE,
@@ -22,7 +21,13 @@ from stdmm.core.values import (
     multiply,
     total,
 )
-from stdmm_conformance.mutants.arithmetic import Values, is_ordinary, running_sum, wrapped
+from stdmm_conformance.mutants.arithmetic import (
+    Values,
+    estimated,
+    is_ordinary,
+    running_sum,
+    wrapped,
+)
 from stdmm_conformance.mutants.models.product import Line, Product
 from stdmm_conformance.mutants.mutant import ANY, LIBRARY
 from stdmm_conformance.mutants.unseen.conditions import has_epilogue, has_special, is_unscaled
@@ -43,12 +48,10 @@ def _low_part_of_infinity(job: Product, code: int, format: Format) -> Value:
 
 
 def _queue_overflows(job: Product, c: Value, terms: Values) -> Value:
-    x, parts = Product.exact_sum(job, c, terms), [c, *filter(is_ordinary, terms)]
-    estimate = running_sum(parts, lambda y: round_to(y, BINARY64))
+    x = Product.exact_sum(job, c, terms)
+    estimate, ends = estimated([c, *filter(is_ordinary, terms)])
     if x.kind != FINITE or estimate.kind != FINITE:
         return x
-    size = total(y._replace(negative=False) for y in parts)
-    ends = (add(estimate, multiply(size, finite(n, -52))) for n in (len(parts), -len(parts)))
     if len(set(map(job.project, ends))) == 1:
         return x
     job.kept = (job.kept or 0) + 1

@@ -24,8 +24,8 @@ from stdmm.core.values import (
 )
 from stdmm_conformance.mutants.arithmetic import (
     Values,
+    estimated,
     is_ordinary,
-    running_sum,
     truncated,
     wrapped,
 )
@@ -64,12 +64,10 @@ def _leading_part_overflows(job: Product, products: Values) -> Value:
 
 
 def _certified_for_nearest(job: Product, c: Value, terms: Values) -> Value:
-    x, parts = Product.exact_sum(job, c, terms), [c, *filter(is_ordinary, terms)]
-    estimate = running_sum(parts, lambda y: round_to(y, BINARY64))
+    x = Product.exact_sum(job, c, terms)
+    estimate, ends = estimated([c, *filter(is_ordinary, terms)])
     if x.kind != FINITE or estimate.kind != FINITE:
         return x
-    size = total(y._replace(negative=False) for y in parts)
-    ends = (add(estimate, multiply(size, finite(n, -52))) for n in (len(parts), -len(parts)))
     return estimate if len({project(y, job.result) for y in ends}) == 1 else x
 
 
