@@ -105,6 +105,7 @@ dist: pdf
 	cp -R conformance/harness build/stdmm-standard.pdf LICENSE build/stdmm-vendor-bundle/
 	cp -R build/stdmm-vendor-bundle/hex/harness/standard build/stdmm-vendor-bundle/harness/c/
 	cp -R conformance/stdmm_conformance/suite/data build/stdmm-vendor-bundle/vectors
+	gunzip build/stdmm-vendor-bundle/vectors/*/*.gz
 	$(BIN)/python -c "import pathlib, stdmm_conformance.operations as o; \
 		o.documents.write_schemas(pathlib.Path('build/stdmm-vendor-bundle/schemas'))"
 	tar -C build -czf dist/stdmm-vendor-bundle.tar.gz stdmm-vendor-bundle

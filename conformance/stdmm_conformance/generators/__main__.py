@@ -5,8 +5,9 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 
 from stdmm import InputError
-from stdmm.files import check_writable, write_atomically
+from stdmm.files import check_writable
 from stdmm_conformance.generators.suites import family_names, family_text, suite_files, thawed
+from stdmm_conformance.suite import shipped
 from stdmm_conformance.suite.versions import DATA
 
 
@@ -26,7 +27,7 @@ def main() -> int:
     chosen = options.family or known
     with ProcessPoolExecutor(1 if options.family else None) as pool:
         files = suite_files(dict(zip(chosen, pool.map(family_text, chosen), strict=True)))
-    stored = {path: path.read_text(encoding="utf-8") for path in DATA.glob("*/*")}
+    stored = {path: shipped.read(path) for path in DATA.glob("*/*")}
     changed = [path for path in {**files, **stored} if files.get(path) != stored.get(path)]
     listed = ", ".join(path.relative_to(DATA).as_posix() for path in changed)
     if frozen := thawed(files):
@@ -37,8 +38,7 @@ def main() -> int:
         return int(bool(changed))
     for path in changed:
         if path in files:
-            path.parent.mkdir(exist_ok=True)
-            write_atomically(path, files[path])
+            shipped.write(path, files[path])
         else:
             path.unlink()
     print(f"changed: {listed or 'nothing'}")

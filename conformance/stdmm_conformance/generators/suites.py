@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from stdmm_conformance.generators import families
-from stdmm_conformance.suite import versions
+from stdmm_conformance.suite import shipped, versions
 from stdmm_conformance.suite.storage import vector_file
 
 
@@ -50,7 +50,8 @@ def family_names() -> list[str]:
 
 def family_path(name: str) -> Path:
     """Where a family's vector file is kept: with the first suite that has it."""
-    return versions.DATA / _first_suite(name) / f"{name}.json"
+    suite = _first_suite(name)
+    return versions.DATA / suite / shipped.file_name(f"{name}.json", suite)
 
 
 def family_text(name: str) -> str:
@@ -64,17 +65,17 @@ def suite_files(made: Mapping[str, str]) -> dict[Path, str]:
     """The text of every file and manifest, given that of each family that has been made anew."""
     paths = {name: family_path(name) for name in family_names()}
     texts = {
-        path: made.get(name) or path.read_text(encoding="utf-8")
+        name: made.get(name) or shipped.read(path)
         for name, path in paths.items()
         if name in made or path.exists()
     }
-    manifests = {}
+    files = {paths[name]: text for name, text in texts.items()}
     so_far: dict[str, str] = {}
     for version, edition in EDITIONS.items():
-        so_far |= {path.name: text for path, text in texts.items() if path.parent.name == version}
+        so_far |= {f"{name}.json": x for name, x in texts.items() if _first_suite(name) == version}
         manifest = versions.manifest_text(so_far, version, edition.standard)
-        manifests[versions.DATA / version / versions.MANIFEST] = manifest
-    return texts | manifests
+        files[versions.DATA / version / versions.MANIFEST] = manifest
+    return files
 
 
 def thawed(files: Mapping[Path, str]) -> list[str]:

@@ -14,6 +14,7 @@ from stdmm_conformance.files import documents
 from stdmm_conformance.files.terminal import tell
 from stdmm_conformance.files.text import read_text
 from stdmm_conformance.operations.question import Question
+from stdmm_conformance.suite import shipped
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.requirements import REQUIREMENTS
 from stdmm_conformance.suite.storage import case_from_json, outline, outline_key
@@ -122,15 +123,15 @@ class Suite:
 
 
 def _stored_cases(path: Path, digest: str, is_shipped: bool) -> list[dict[str, Any]]:
-    text = read_text(path)
+    text = shipped.read(path)
     if _sha256(text) != digest:
         raise InputError(
             f"{path} is truncated or altered, as its SHA-256 is not the manifest's: {_RESTORE}"
         )
     if digest not in _parsed:
         # The tests hold the published files to the schema, and their digests pin them.
-        read = documents.parse if is_shipped else documents.loads
-        _parsed[digest] = cases = read(text, "vectors", str(path))["cases"]
+        document = json.loads(text) if is_shipped else documents.loads(text, "vectors", str(path))
+        _parsed[digest] = cases = document["cases"]
         if unknown := {id for case in cases for id in case["requirements"]} - REQUIREMENTS.keys():
             listed = f"{', '.join(sorted(unknown)):.200}"
             tell(path, f"the standard has no requirement {listed}: check the spelling", True)
@@ -145,16 +146,17 @@ def _read_folder(folder: Path) -> Suite:
             f"{folder / MANIFEST} is altered, as its digest is not that of its list of files: "
             f"{_RESTORE}"
         )
-    shipped = {
-        (name, digest): DATA / version / name
+    in_package = {
+        (name, digest): DATA / version / shipped.file_name(name, version)
         for version, known in reversed(published().items())
         for name, digest in known["files"].items()
     }
     files, stored = {}, []
     for name, digest in digests.items():
         path = folder / name
-        files[name] = path = path if path.exists() else shipped.get((name, digest), path)
-        stored += [(name, case) for case in _stored_cases(path, digest, (name, digest) in shipped)]
+        files[name] = path = path if path.exists() else in_package.get((name, digest), path)
+        cases = _stored_cases(path, digest, (name, digest) in in_package)
+        stored += [(name, case) for case in cases]
     if len({case["id"] for _, case in stored}) != len(stored):
         raise InputError(f"{folder} holds two cases with one id: give each its own")
     versions = manifest["standard"], manifest["suite"]

@@ -20,7 +20,7 @@ from stdmm_conformance.generators.build import convert, values
 from stdmm_conformance.operations import registry
 from stdmm_conformance.operations.question import Question
 from stdmm_conformance.running.offline import memh_layout, memh_version_1
-from stdmm_conformance.suite import classes, versions
+from stdmm_conformance.suite import classes, shipped, versions
 from stdmm_conformance.targets.base import FunctionTarget
 from stdmm_conformance.targets.isolation import open_target
 
@@ -47,21 +47,21 @@ def toy(tmp_path_factory):
         patch.setitem(classes.CLASSES, "toy", held._replace(holds=lambda x: x.operation == "weigh"))
         registry.register(module.OPERATION)
         for path, text in suites.suite_files({"toy": suites.family_text("toy")}).items():
-            path.parent.mkdir(exist_ok=True)
-            path.write_text(text)
+            if path.parent.name == "9.0":
+                shipped.write(path, text)
         yield module
     del registry.OPERATIONS["weigh"]
 
 
 def test_the_later_suite_shares_the_earlier_files_and_meets_the_schema(toy):
     assert {path.name for path in (versions.DATA / "9.0").iterdir()} == {
-        "toy.json",
+        "toy.json.gz",
         "manifest.json",
     }
     latest, first = versions.load_suite(), versions.load_suite(Path("1.0"))
     assert latest.stored[: len(first.stored)] == first.stored
     assert first.digest == suites.EDITIONS["1.0"].digest != latest.digest
-    stored = documents.load(latest.files["toy.json"], "vectors")
+    stored = documents.loads(shipped.read(latest.files["toy.json"]), "vectors", "toy")
     found = {
         x["id"]: [int(word, 16) for word in x["expected"]["d"].split()] for x in stored["cases"]
     }
