@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from stdmm.core.errors import InputError
-from stdmm.torch.gradients import Multiply
+from stdmm.torch.gradients import Multiply, refuse_batched
 from stdmm.torch.lowering import require
 from stdmm.torch.tensors import unrouted
 
@@ -94,6 +94,7 @@ class _InputGradient(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        refuse_batched("convolution", [grad])
         (x, weight), (multiply, at), zero = ctx.saved_tensors, ctx.options, None
         with unrouted():
             if torch.is_grad_enabled() and weight.requires_grad:

@@ -1,13 +1,14 @@
 """Autograd for a product, with every sum of the backward pass under the same arithmetic."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import prod
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C._functorch import is_batchedtensor, is_legacy_batchedtensor
 
-from stdmm.core.errors import InputError
+from stdmm.core.errors import InputError, UnsupportedError
 from stdmm.torch.tensors import unrouted
 
 Multiply = Callable[..., Tensor]
@@ -20,6 +21,16 @@ def needs_gradient(*inputs: Any) -> bool:
     return torch.is_grad_enabled() and any(
         isinstance(x, Tensor) and x.requires_grad for x in inputs
     )
+
+
+def refuse_batched(name: str, tensors: Iterable[Tensor]) -> None:
+    """Gradients that PyTorch has batched reach a backward pass with their batch axis hidden."""
+    for x in tensors:
+        if is_legacy_batchedtensor(x) or is_batchedtensor(x):
+            raise UnsupportedError(
+                f"cannot route {name} for a batch of gradients, as is_grads_batched=True, "
+                "vectorize=True or torch.vmap makes: take them one at a time"
+            )
 
 
 def _folded(left: Tensor, right: Tensor, batch: Sequence[int]) -> tuple[Tensor, Tensor]:
@@ -47,6 +58,7 @@ def _as_tensor(x: Any, name: str, like: Tensor) -> Tensor:
 
 def gradient(name: str, grad: Tensor, given: dict[str, Any], multiply: Multiply) -> Tensor:
     """The gradient of one of a product's inputs, given them all by name."""
+    refuse_batched("a product", [grad])
     wanted, alpha = given[name], given["alpha"]
 
     def summed(left: Tensor, right: Tensor, batch: Sequence[int], factor: Any = None) -> Tensor:

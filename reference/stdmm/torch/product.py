@@ -17,13 +17,13 @@ from stdmm.ops.request import build_problem
 from stdmm.torch import engine
 from stdmm.torch.gradients import Product
 from stdmm.torch.ranks import ALONE, Ranks, digest, together
-from stdmm.torch.tensors import FORMATS, bits_of, to_array, unrouted
+from stdmm.torch.tensors import FORMATS, bits_of, is_dense, to_array, unrouted
 
 
 def device_of(named: Any, *inputs: Any) -> torch.device:
     """The one device of the inputs, and the one that is named, if any."""
     tensors = [x for x in inputs if isinstance(x, Tensor)]
-    if any(x.layout != torch.strided or x.is_nested or x.is_meta for x in tensors):
+    if any(not is_dense(x) or x.is_meta for x in tensors):
         raise InputError("sparse, nested and meta tensors cannot be multiplied: pass dense ones")
     if any(type(x).__torch_dispatch__ is not Tensor.__torch_dispatch__ for x in tensors):
         raise InputError(

@@ -19,10 +19,10 @@ from stdmm.torch.gradients import needs_gradient
 from stdmm.torch.lowering import NoRouteError
 from stdmm.torch.routes import fixed, optimizers, table
 from stdmm.torch.routing import PLAIN, Routing, tensors_in
-from stdmm.torch.tensors import unrouted
+from stdmm.torch.tensors import is_dense, unrouted
 
-# Arguments that hold no tensor of a subclass, which would have to see the call.
-_SIMPLE = PLAIN | {int, float, bool, slice, torch.dtype, torch.Size, type(None), type(...)}
+_SIMPLE = {int, float, bool, slice, torch.dtype, torch.Size, type(None), type(...)}
+_UNKNOWN = "this operator has no route, and is not known to be the same everywhere"
 _IS_META = attrgetter("is_meta")
 _SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
 # ATen has these too, with their arguments in another order.
@@ -73,10 +73,13 @@ def _is_written_in_python(func: Any) -> bool:
     return "has_torch_function" in "".join(func.__code__.co_names)
 
 
-def _is_simple(args: Any, kwargs: Any) -> bool:
+def _is_simple(args: Any, kwargs: Any = None) -> bool:
+    """Whether each tensor is dense, and of no subclass, which would have to see the call."""
     for x in (*args, *kwargs.values()) if kwargs else args:
-        kind = type(x)
-        if kind not in _SIMPLE and not (kind in (tuple, list) and _SIMPLE.issuperset(map(type, x))):
+        if (kind := type(x)) in PLAIN:
+            if not is_dense(x):
+                return False
+        elif kind not in _SIMPLE and not (kind in (tuple, list) and _is_simple(x)):
             return False
     return True
 
@@ -143,9 +146,8 @@ class Reproducing(Routing):
         """Route a call, report it, or say with NotImplemented that PyTorch's result is fixed."""
         func, args, kwargs, tensors = call
         try:
-            for x in tensors:
-                if x.layout != torch.strided or x.is_nested:
-                    raise NoRouteError("its tensors are not dense")
+            if not all(map(is_dense, tensors)):
+                raise NoRouteError(routing.NOT_DENSE)
             with mode:
                 result = self._composed(route, in_place, args, kwargs)
         except NoRouteError as error:
@@ -175,7 +177,7 @@ class Reproducing(Routing):
         is_plain = PLAIN.issuperset(types) and PLAIN.issuperset(map(type, tensors))
         if func in self._routes and is_plain and _has_values(tensors, kwargs):
             name, route, in_place = self._routes[func]
-            routing.refuse_transforms(name)
+            routing.refuse_transforms(name, tensors)
             result = self._try(
                 name, self._interception.functions, route, in_place, func, args, kwargs, tensors
             )
@@ -197,9 +199,11 @@ class Reproducing(Routing):
     def _operator(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if not PLAIN.issuperset(types):
             return NotImplemented  # The subclass goes first, and calls operators on plain tensors.
-        if fixed.is_fixed(func) and not routing.sums_across_ranks(func, args):
+        tensors = tensors_in(args, kwargs)
+        is_fixed = fixed.is_fixed if all(map(is_dense, tensors)) else fixed.is_fixed_in_any_layout
+        if is_fixed(func) and not routing.sums_across_ranks(func, args):
             return func(*args, **kwargs)
-        if not _has_values(tensors := tensors_in(args, kwargs), kwargs):
+        if not _has_values(tensors, kwargs):
             return func(*args, **kwargs)
         route, in_place = _operator_route(func)
         if route is None or self._reported:
@@ -229,8 +233,9 @@ class Reproducing(Routing):
             return self._each(single, args, kwargs)
         if routing.sums_across_ranks(func, args):
             return self._leave(name, routing.ACROSS_RANKS, func, args, kwargs)
-        reason = "this operator has no route, and is not known to be the same everywhere"
-        if fixed.is_never_fixed(func) or any(map(_is_inexact, tensors_in(args, kwargs))):
+        tensors = tensors_in(args, kwargs)
+        reason = _UNKNOWN if all(map(is_dense, tensors)) else routing.NOT_DENSE
+        if fixed.is_never_fixed(func) or any(map(_is_inexact, tensors)):
             return self._leave(name, reason, func, args, kwargs)
         result = func(*args, **kwargs)
         with unrouted():

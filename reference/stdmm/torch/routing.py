@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
@@ -19,11 +19,11 @@ from stdmm.core.errors import InputError, UnsupportedError
 from stdmm.core.operation import PROFILES
 from stdmm.engines import dispatch
 from stdmm.torch import convolution, host, lowering
-from stdmm.torch.gradients import Product, needs_gradient
+from stdmm.torch.gradients import Product, needs_gradient, refuse_batched
 from stdmm.torch.interception import Interception
 from stdmm.torch.lowering import NoRouteError
 from stdmm.torch.product import compute
-from stdmm.torch.tensors import ARRAY_DTYPES, FORMATS, from_codes, to_array, unrouted
+from stdmm.torch.tensors import ARRAY_DTYPES, FORMATS, from_codes, is_dense, to_array, unrouted
 
 _Lowering = Callable[..., Tensor]
 _PLAIN, _ADDED = ("matmul", "mm", "bmm", "mv", "dot"), ("addmm", "baddbmm", "addmv")
@@ -54,6 +54,7 @@ PLAIN = frozenset((Tensor, torch.nn.Parameter))
 _SEQUENCES = (list, tuple)
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 _SUMS_ACROSS_RANKS = re.compile(r"c10d.*::.*reduce")
+NOT_DENSE = "its tensors are not dense"
 ACROSS_RANKS = "a sum across ranks rounds in an order of its own: use stdmm.torch.all_reduce"
 # Every other operator that multiplies matrices inside.
 _OTHER_PRODUCTS = re.compile(
@@ -87,13 +88,14 @@ def _check_dtypes(name: str, tensors: list[Tensor]) -> None:
         raise InputError(f"{name} got {sorted(map(str, dtypes))}: cast its operands to one dtype")
 
 
-def refuse_transforms(name: str) -> None:
+def refuse_transforms(name: str, tensors: Sequence[Tensor]) -> None:
     """A routed operation has a backward gradient, and no rule for any other transform."""
     if torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:
         raise UnsupportedError(
             f"cannot route {name} under torch.vmap, torch.func or forward-mode gradients: "
             "give it a batch axis, and use backward or torch.autograd.grad"
         )
+    refuse_batched(name, tensors)
 
 
 def sums_across_ranks(func: Any, args: Any) -> bool:
@@ -160,7 +162,7 @@ class Routing:
             return None
         if self._observer or torch._C._is_any_autocast_enabled():
             return None
-        refuse_transforms("linear")
+        refuse_transforms("linear", inputs)
         with unrouted():
             if (dtype := inputs[0].dtype) != inputs[1].dtype or needs_gradient(*inputs):
                 return None
@@ -212,8 +214,8 @@ class Routing:
         self.unrouted[sentence] += 1
 
     def _obstacle(self, tensors: list[Tensor]) -> str | None:
-        if any(x.layout != torch.strided or x.is_nested or x.is_meta for x in tensors):
-            return "its tensors are not dense"
+        if any(not is_dense(x) or x.is_meta for x in tensors):
+            return NOT_DENSE
         if any(type(x) not in PLAIN for x in tensors):
             return "its tensors are of a subclass"
         dtype = tensors[0].dtype
@@ -235,10 +237,9 @@ class Routing:
             self._reported = False
 
     def _route(self, name: str, lowering: _Lowering, native: Any, args: Any, kwargs: Any) -> Any:
-        refuse_transforms(name)
+        refuse_transforms(name, tensors := tensors_in(args, kwargs))
         try:
             with unrouted():
-                tensors = tensors_in(args, kwargs)
                 if obstacle := self._obstacle(tensors[name in _ADDED :]):
                     raise NoRouteError(obstacle)
                 _check_dtypes(name, tensors)
@@ -255,8 +256,7 @@ class Routing:
     ) -> Any:
         from stdmm.torch import sharded  # Importing DTensor takes a second.
 
-        refuse_transforms(name)
-        tensors = tensors_in(args, kwargs)
+        refuse_transforms(name, tensors := tensors_in(args, kwargs))
         _check_dtypes(name, tensors)
         local = partial(self._multiply, f"{name} on one rank")
         try:

@@ -41,6 +41,11 @@ class unrouted:
         self._guards[0].__exit__(None, None, None)
 
 
+def is_dense(x: Tensor) -> bool:
+    """Whether it has a shape and strides, unlike a sparse, nested or oneDNN tensor."""
+    return x.layout is torch.strided and not x.is_nested
+
+
 def bits_of(x: Tensor) -> Tensor:
     """The same memory, as signed integers."""
     return x.detach().resolve_neg().view(SIGNED[x.itemsize])

@@ -300,6 +300,42 @@ def test_what_pytorch_refuses_is_refused(call):
         call(normal(4, 6))
 
 
+def test_a_batch_of_gradients_is_refused_clearly():
+    x = normal(3).requires_grad_()
+    with pytest.raises(stdmm.InputError, match="take them one at a time"), reproducible():
+        torch.autograd.grad(x.sin(), x, torch.eye(3), is_grads_batched=True)
+
+
+NOT_DENSE = {
+    "sparse": lambda: torch.sparse_coo_tensor([[0, 0, 0]], [1.0, 2.0**-24, 2.0**-24], (2,)),
+    "compressed": lambda: normal(2, 2).to_sparse_csr(),
+    "nested": lambda: torch.nested.nested_tensor([normal(2), normal(3)]),
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("layout", NOT_DENSE)
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x * 0.1,
+        lambda x: x + x,
+        lambda x: x.mul(x),
+        lambda x: x.relu(),  # These two add up the values of a place that is named twice.
+        lambda x: x[0],
+    ],
+)
+def test_nothing_is_computed_unreported_on_a_tensor_that_is_not_dense(layout, call):
+    x = NOT_DENSE[layout]()
+    with reproducible():
+        copy = x.detach().clone()
+        with pytest.raises(stdmm.InputError, match="its tensors are not dense"):
+            call(copy)
+    with pytest.warns(RuntimeWarning, match="not dense"), reproducible(strict=False) as counts:
+        call(x)
+    assert counts.unrouted.total() == 1
+
+
 def test_random_bits_are_splitmix64():
     state = torch.empty((), dtype=torch.int64).random_(generator=torch.manual_seed(5)).item()
     expected = []

@@ -200,6 +200,25 @@ def test_transforms_are_refused_clearly(transform):
         transform(lambda x: (x @ torch.ones(3, 3)).sum())(whole(2, 3))
 
 
+class Doubled(torch.autograd.Function):
+    forward = staticmethod(lambda ctx, x: x * 2)
+    backward = staticmethod(lambda ctx, grad: grad @ torch.eye(3).mul(2))
+
+
+@pytest.mark.parametrize(
+    "call", [lambda x: x @ x.T, lambda x: F.conv1d(x, whole(1, 2, 2)), Doubled.apply]
+)
+def test_a_batch_of_gradients_is_refused_clearly(call):
+    x = whole(2, 3).requires_grad_()
+    with arithmetic("exact"):
+        y = call(x)
+    grads = torch.ones(4, *y.shape)
+    with pytest.raises(stdmm.InputError, match="take them one at a time"):
+        torch.autograd.grad(y, x, grads, retain_graph=True, is_grads_batched=True)
+    with pytest.raises(stdmm.InputError, match=r"torch\.vmap"):
+        torch.vmap(lambda grad: torch.autograd.grad(y, x, grad))(grads)
+
+
 @pytest.mark.parametrize(
     ("name", "shapes", "options"),
     [

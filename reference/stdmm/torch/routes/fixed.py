@@ -34,6 +34,8 @@ _COMPARING = """
 # Not fmod: at a huge quotient, PyTorch's vector code gives NaN and its scalar code does not.
 _EXACT = "ceil copysign floor frac frexp neg nextafter sign trunc"
 _NAMES = frozenset(f"{_MOVING} {_COMPARING} {_EXACT}".split())
+_COPYING = "_indices _to_copy _values alias clone detach indices values"
+_IN_ANY_LAYOUT = frozenset(_COPYING.split())
 _ACROSS_RANKS = ("c10d", "_c10d_functional", "_c10d_functional_autograd")
 
 
@@ -41,31 +43,39 @@ _METHODS = "__getitem__ contiguous expand float neg reshape split to transpose u
 _SUMS_AND_PRODUCTS = {torch.Tensor.add, torch.Tensor.sub, torch.Tensor.mul}
 CALLS = {torch.cat, *_SUMS_AND_PRODUCTS, *(getattr(torch.Tensor, x) for x in _METHODS.split())}
 """The commonest calls."""
-ATTRIBUTES = {getattr(torch.Tensor, x).__get__ for x in ("shape", "dtype", "ndim", "requires_grad")}
+_FIELDS = "dtype is_nested layout ndim requires_grad shape"
+ATTRIBUTES = {getattr(torch.Tensor, x).__get__ for x in _FIELDS.split()}
 """The commonest of those that compute nothing."""
 
 
 def is_fixed_call(func: Any, args: Any, kwargs: Any) -> bool:
-    """Whether one of `CALLS` needs no closer look."""
+    """Whether one of `CALLS`, on dense tensors, needs no closer look."""
     if func not in _SUMS_AND_PRODUCTS:
         return True
     if len(args) != 2 or kwargs:
         return False
     dtype = args[0].dtype
     if isinstance(args[1], torch.Tensor):
-        # A sparse tensor may name a place twice, and the order of those sums is not fixed.
-        is_dense = args[0].layout is args[1].layout is torch.strided
-        return is_dense and args[1].dtype == dtype and dtype.is_floating_point
+        return args[1].dtype == dtype and dtype.is_floating_point
     return dtype == torch.float32 and type(args[1]) in (int, float)
 
 
 @cache
 def is_fixed(func: Any) -> bool:
-    """Whether that holds for floating tensors. Sums across ranks have to be ruled out apart."""
+    """Whether that holds for dense floating tensors. Sums across ranks are ruled out apart."""
     if func.namespace != "aten":
         return func.namespace in ("prim", "profiler", *_ACROSS_RANKS)
     name = func.overloadpacket.__name__.removesuffix("_")
     return func.is_view or name in _NAMES or (name == "round" and "decimals" not in func.__name__)
+
+
+def is_fixed_in_any_layout(func: Any) -> bool:
+    """The same for other tensors.
+
+    A sparse one may name a place twice, and even `relu` or `select` then adds those values up.
+    """
+    is_kept = func.namespace != "aten" or func.overloadpacket.__name__ in _IN_ANY_LAYOUT
+    return is_kept and is_fixed(func)
 
 
 def is_never_fixed(func: Any) -> bool:

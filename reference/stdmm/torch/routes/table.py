@@ -20,7 +20,7 @@ from stdmm.engines import dispatch
 from stdmm.engines.problem import LONGEST_ROW, Rows
 from stdmm.ops.rows import read_eps
 from stdmm.torch import host, reals
-from stdmm.torch.gradients import Multiply, needs_gradient
+from stdmm.torch.gradients import Multiply, needs_gradient, refuse_batched
 from stdmm.torch.lowering import NoRouteError
 from stdmm.torch.tensors import FORMATS, encoded, from_codes, unrouted
 
@@ -85,6 +85,7 @@ class _Stated(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        refuse_batched("a function", [grad])
         given = [None if x is None else x.float() for x in (grad, *ctx.saved_tensors)]
         wanted = zip(ctx.gradients, ctx.shapes, ctx.needs_input_grad[3:], strict=True)
         found = [
