@@ -29,6 +29,8 @@ class Problem:
     bias: Encoded | None
     instruction: Instruction | None = None
     """A device's instruction, or None for the profiles. `c` is in its accumulator's format."""
+    was_left_open: bool = False
+    """Whether one pass has already failed to decide it, and so need not be tried again."""
 
     @property
     def length(self) -> int:

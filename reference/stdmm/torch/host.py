@@ -14,9 +14,14 @@ import numpy as np
 import torch
 from torch import Size, Tensor
 
+from stdmm.arrays.codes import Factor
+from stdmm.core.operation import Attributes
 from stdmm.core.rows import NORMS, REDUCTIONS
+from stdmm.core.values import ONE
+from stdmm.engines import dispatch
 from stdmm.engines.forking import unforked
-from stdmm.torch.tensors import FORMATS
+from stdmm.engines.problem import Problem
+from stdmm.torch.tensors import FORMATS, encoded, from_codes, is_dense
 
 _READ = (torch.float32, torch.bfloat16)
 _CPU = torch.device("cpu")
@@ -29,11 +34,15 @@ _Plan = tuple[Callable[..., bool], tuple[int, ...]]
 
 
 def _run(
-    planner: Callable[..., _Plan | None], what: Any, dtype: torch.dtype, *inputs: Tensor
+    planner: Callable[..., _Plan | None],
+    if_open: Callable[..., Tensor | None],
+    what: Any,
+    dtype: torch.dtype,
+    *inputs: Tensor,
 ) -> Tensor | None:
     forms, addresses = [], []
     for x in inputs:
-        if not x.is_cpu or x.layout != torch.strided or x.is_nested or x.is_neg():
+        if not x.is_cpu or not is_dense(x) or x.is_neg():
             return None
         if not (address := x.data_ptr()):
             return None
@@ -42,7 +51,8 @@ def _run(
     if (plan := planner(what, dtype, *forms)) is None:
         return None
     result = torch.empty(plan[1], dtype=dtype, device=_CPU)
-    return result if plan[0](result.data_ptr(), *addresses) else None
+    is_settled = plan[0](result.data_ptr(), *addresses)
+    return result if is_settled else if_open(what, dtype, plan[1], *inputs)
 
 
 def _stand_in(form: _Form) -> Tensor:
@@ -83,6 +93,24 @@ def _product(is_transposed: bool, dtype: torch.dtype, *forms: _Form) -> _Plan | 
     return None if run is None else (run, result_shape)
 
 
+def _open_product(
+    is_transposed: bool,
+    dtype: torch.dtype,
+    shape: tuple[int, ...],
+    a: Tensor,
+    b: Tensor,
+    bias: Tensor | None = None,
+) -> Tensor:
+    """The usual way would begin with the pass that has just left a result open."""
+    left, right = (
+        Factor(x.codes, x.format) for x in map(encoded, (a, b if is_transposed else b.mT))
+    )
+    added = None if bias is None else encoded(bias.expand(shape))
+    attributes = Attributes("exact", FORMATS[dtype])
+    problem = Problem(left, right, shape, attributes, None, None, ONE, added, was_left_open=True)
+    return from_codes(dispatch.matmul(problem, "auto"), dtype, _CPU)
+
+
 def _is_small_and_plain(form: _Form) -> bool:
     x = _stand_in(form)
     return x.dtype in _READ and x.is_contiguous() and 0 < x.numel() <= _MOST_VALUES
@@ -114,11 +142,11 @@ def _last_axis(name: str, dtype: torch.dtype, form: _Form) -> _Plan | None:
     return lambda *addresses: run(*addresses) is None, shape
 
 
-matmul = partial(_run, _product, False)
+matmul = partial(_run, _product, _open_product, False)
 """matmul(dtype, a, b[, bias]), in `exact`."""
-linear = partial(_run, _product, True)
+linear = partial(_run, _product, _open_product, True)
 """linear(dtype, a, weight[, bias]), in `exact`."""
-function = partial(_run, _function)
+function = partial(_run, _function, lambda *_: None)
 """function(name, dtype, *operands), of clause 15."""
-last_axis = partial(_run, _last_axis)
+last_axis = partial(_run, _last_axis, lambda *_: None)
 """last_axis(name, dtype, x), of clause 16. A reduction keeps its axis."""

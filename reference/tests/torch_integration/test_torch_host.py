@@ -5,6 +5,7 @@ import pytest
 torch = pytest.importorskip("torch")
 from torch.nn import functional as F
 
+from stdmm.engines.cpu.launching import Routine
 from stdmm.engines.dispatch import always_fast
 from stdmm.torch import host, reproducible
 from stdmm.torch.tensors import bits_of
@@ -27,9 +28,6 @@ DECLINED = {
     "negated lazily": lambda x, w, b: F.linear(x, w._neg_view()),
     "strided": lambda x, w, b: x[..., ::2].exp() + x.mT.sum(-1)[0, :3],
     "another axis": lambda x, w, b: x.softmax(1),
-    "a tie and a hair": lambda x, w, b: F.linear(
-        x.new_tensor([[1, torch.finfo(x.dtype).eps / 2, 2**-100]]), x.new_ones(1, 3)
-    ),
 }
 
 
@@ -55,6 +53,24 @@ def test_the_bits_are_those_of_the_reference(name, dtype, monkeypatch):
     assert any(x is not None for x in results) == (name in TAKEN)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize(
+    "call", [F.linear, lambda x, w, b: torch.baddbmm(b, x, w.T.expand(2, 2, 3))]
+)
+def test_a_product_that_one_pass_leaves_open_gets_only_one(call, dtype, monkeypatch):
+    """Each sum is a tie and a hair, above 1, 2 or 4, which binary64 cannot tell from the tie."""
+    step, passes = torch.finfo(dtype).eps, []
+    powers = torch.tensor([1, 2, 4], dtype=dtype)
+    x = torch.tensor([step / 2, 2**-100], dtype=dtype).expand(2, 1, 2)
+    w = powers[:, None].expand(3, 2)
+    launch = Routine.__call__
+    monkeypatch.setattr(Routine, "__call__", lambda *x: passes.append(launch(*x)) or passes[-1])
+    with always_fast(), reproducible():
+        got = call(x, w, powers)
+    assert passes == [False]
+    assert got.tolist() == [[[1 + step, 2 + 2 * step, 4 + 4 * step]]] * 2
+
+
 def test_a_layer_that_needs_more_than_its_addresses_gets_it():
     x, w = torch.ones(2, 3), torch.ones(4, 3)
     sparse = w.to_sparse()
@@ -66,7 +82,5 @@ def test_a_layer_that_needs_more_than_its_addresses_gets_it():
             F.linear(x, w.bfloat16())
         with pytest.raises(ValueError, match="not dense"):
             F.linear(x, sparse)
-        with pytest.raises(ValueError, match="not dense"):
-            w + sparse
         with pytest.raises(ValueError, match=r"\b3\b.*\b2\b"):
             F.linear(x, w[:, :2])

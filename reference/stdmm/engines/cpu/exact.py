@@ -178,7 +178,7 @@ def _by_tiles(problem: Problem, epilogue: Epilogue, sides: list[Operand], wide: 
 
 def matmul(problem: Problem, codes: Array) -> None:
     """Write the codes of a product."""
-    if direct.matmul(problem, codes):
+    if not problem.was_left_open and direct.matmul(problem, codes):
         return
     batch = problem.shape[:-2]
     sides = [operand(problem.a, batch), operand(problem.b, batch)]
