@@ -202,6 +202,9 @@ def read(x: Any, name: str, format: Format | None = None, argument: str | None =
 
     With a format, an unsigned or void array holds encodings, and any other holds values.
     """
+    if type(x) is float and format is None:
+        # Such as a norm's eps, which comes with every call. It needs none of the checks.
+        return Encoded(np.array(x).view(np.uint64), BINARY64)
     array = as_array(x, name)
     if format is None:
         return _by_dtype(array, name, argument)

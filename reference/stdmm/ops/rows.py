@@ -1,7 +1,7 @@
 """The row operations of `stdmm.ops` (clause 16)."""
 
 from collections.abc import Callable
-from math import inf, prod
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from stdmm.arrays.codes import Array, Encoded, to_float
 from stdmm.arrays.reading import read
 from stdmm.core.encoding import decode
 from stdmm.core.errors import InputError
-from stdmm.core.formats import BINARY64
 from stdmm.core.rows import REDUCTIONS
 from stdmm.core.values import FINITE, ZERO, Value, is_zero
 from stdmm.engines import dispatch
@@ -56,8 +55,6 @@ def _along(given: tuple[Any, Any], name: str, shape: Axes, axes: Axes) -> Encode
 
 def read_eps(eps: Any) -> Value:
     """The eps of a norm, exactly."""
-    if type(eps) is float and 0 < eps < inf:
-        return decode(int(np.float64(eps).view(np.uint64)), BINARY64)
     given = read(eps, "eps")
     if given.codes.size != 1:
         raise InputError(f"eps has the shape {given.codes.shape}: give a single number")
