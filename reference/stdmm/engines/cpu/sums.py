@@ -9,6 +9,7 @@ from stdmm.core.formats import Format
 from stdmm.core.values import floor_log2
 from stdmm.engines.cpu.lanes import INT64, LANES, Lanes, has_sign, is_finite, joined, rows_of, where
 from stdmm.engines.cpu.routines import if_any, local_buffer, loop
+from stdmm.engines.formulas.vectors import sum_error
 
 Lazy = Callable[[], Lanes]
 """A value that is computed where it is used, so that it holds no register meanwhile."""
@@ -42,8 +43,7 @@ def plain_dot(pairs: Iterable[tuple[Lanes, Lanes]], chains: int = 1) -> Lanes:
 
 def _two_sum(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
     total = a + b
-    b_share = total - a
-    return total, (a - (total - b_share)) + (b - b_share)
+    return total, sum_error(a, b, total)
 
 
 def _rounded_to_odd(terms: Sequence[Lazy], row: int, zero: Lanes) -> Lanes:
