@@ -8,6 +8,7 @@ import typer
 import stdmm
 from stdmm_conformance.cli import _suite_options as shared
 from stdmm_conformance.files.outputs import check_outside
+from stdmm_conformance.system.extras import how_to_install
 
 
 def command(
@@ -51,4 +52,4 @@ def command(
     for name in sorted({x.name for x in models} - {x.arithmetic for x in files}):
         print(f"{name} has no vectors, as no case chosen fits its instructions: see --class.")
     if not (folder / UNIT).exists():
-        print(f"It lacks {UNIT}, the example's unit: run pip install '.[rtl]' in a checkout.")
+        print(f"It lacks {UNIT}, the example's unit: {how_to_install('rtl')}.")

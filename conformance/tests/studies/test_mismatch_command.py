@@ -121,3 +121,4 @@ def test_a_missing_extra_is_named(cli, monkeypatch, command):
     result = cli(command)
     assert result.status == 2
     assert "pip install '.[torch]'" in result.err
+    assert "'stdmm[torch] @ git+URL'" in result.err

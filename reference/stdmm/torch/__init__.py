@@ -5,7 +5,8 @@ from importlib.util import find_spec
 if find_spec("torch") is None:
     raise ModuleNotFoundError(
         "stdmm.torch needs PyTorch, which is not installed: "
-        "run pip install '.[torch]' in a checkout of stdmm, or install its wheel as 'FILE[torch]'",
+        "run pip install '.[torch]' in a checkout of stdmm, or else pip install "
+        "'stdmm[torch] @ git+URL' or 'WHEEL[torch]' with the URL or wheel that you installed",
         name="torch",
     )
 

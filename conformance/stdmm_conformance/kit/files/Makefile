@@ -35,7 +35,7 @@ libstdmm.so: $(OBJECTS)
 	$(CC) -shared $(CFLAGS) $(LDFLAGS) -o $@ $^
 
 examples/stdmm_unit.v:
-	@echo "$@ is missing: pip install '.[rtl]' in a checkout of stdmm, and run stdmm verilog unit-16 --out $@" >&2
+	@echo "$@ is missing: install stdmm with its extra rtl, and run stdmm verilog unit-16 --out $@" >&2
 	@false
 
 # Verilator itself knows whether there is anything to build again.
