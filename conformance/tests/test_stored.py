@@ -9,6 +9,7 @@ from stdmm.arrays import scaled_file
 from stdmm.arrays.safetensors_file import read_metadata
 from stdmm.devices import schema as device_schema
 from stdmm_conformance.files import documents
+from stdmm_conformance.files.harness import LIBSTDMM
 from stdmm_conformance.hardware import captures
 from stdmm_conformance.kit import steps
 from stdmm_conformance.running import aimed
@@ -31,6 +32,7 @@ WITHOUT_A_SCHEMA = {
 }
 MARKS = {
     "capture": r"# version: (\d+)",
+    "coverage": r"# stdmm coverage (\d+)",
     "memh": r"localparam int STDMM_VERSION = (\d+);",
     "protocol": r"stdmm (\d+)",
     "steps": r"// stdmm steps (\d+) .*",
@@ -58,6 +60,8 @@ def versions_stated_in(path):
 def test_the_samples_are_of_just_the_versions_that_are_read():
     read = {(kind, x) for kind in kinds_with_a_schema() for x in documents.versions(kind)}
     read |= {(kind, x + 1) for kind, latest in WITHOUT_A_SCHEMA.values() for x in range(latest)}
+    package = (LIBSTDMM / "dpi" / "stdmm_pkg.sv").read_text()
+    read |= {("coverage", x + 1) for x in range(int(re.search(MARKS["coverage"], package)[1]))}
     sampled = {
         x for path in STORED.rglob("*.*") if path.is_file() for x in versions_stated_in(path)
     }

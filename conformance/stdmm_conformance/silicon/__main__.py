@@ -9,6 +9,7 @@ import typer
 
 from stdmm import InputError
 from stdmm.files import check_writable, write_atomically
+from stdmm_conformance.files import documents
 from stdmm_conformance.system.extras import require_extra
 from stdmm_conformance.system.status import NOT_CHECKED, WRONG
 
@@ -23,7 +24,7 @@ def _regenerate(redraw: bool) -> None:
         check_writable(path)
     require_extra("rtl", "the cost study")
     require_extra("torch", "the cost study")
-    from stdmm_conformance.silicon.measuring import WrongDesignError, measure
+    from stdmm_conformance.silicon.measuring import KIND, WrongDesignError, measure
     from stdmm_conformance.silicon.plot import plot
     from stdmm_conformance.silicon.tables import filled
 
@@ -33,7 +34,7 @@ def _regenerate(redraw: bool) -> None:
     except WrongDesignError as error:
         print(f"error: {error}", file=sys.stderr)
         raise typer.Exit(WRONG) from None
-    data = json.loads(DATA.read_text("utf-8"))
+    data = documents.load(DATA, KIND)
     write_atomically(PLOT, plot(data))
     for page in PAGES:
         write_atomically(page, filled(page.read_text("utf-8"), data))

@@ -12,6 +12,7 @@ from stdmm_rtl.simulation import Simulator, build
 from stdmm_rtl.synthesis import synthesize
 from stdmm_rtl.unit import Datapath, Unit, to_verilog
 
+KIND, VERSION = "hardware-cost", 1
 _CHECKS = 5000
 
 
@@ -43,6 +44,8 @@ def measure() -> dict[str, Any]:
     software = [tools.version("yosys").partition(" (")[0], f"Amaranth {version('amaranth')}"]
     layers = accuracy.samples()
     return {
+        "stdmm": KIND,
+        "version": VERSION,
         "software": software,
         "checks": 2 * _CHECKS,
         "model": accuracy.MODEL,

@@ -34,6 +34,13 @@ def empty_bins(steps):
     }
 
 
+def counts_in(listing):
+    version, *lines = listing.read_text().splitlines()
+    assert version == "# stdmm coverage 1"
+    rows = (line.split("\t") for line in lines)
+    return {(group, name): int(count) for _, group, name, count in rows}
+
+
 # One test, so that workers do not each build the simulation.
 def test_the_scoreboard_passes_our_unit_and_catches_a_fault(kit, run, read_steps):
     def make(*words):
@@ -66,10 +73,12 @@ def test_the_scoreboard_passes_our_unit_and_catches_a_fault(kit, run, read_steps
     replayed = bench(f"+vectors={vectors}", "+coverage=bins.txt")
     assert replayed.returncode == 0
     assert "formats: 1 of 2, but not (('bfloat16', 'bfloat16'), 'binary32')" in replayed.stdout
-    bins = (line.split("\t") for line in (kit / "bins.txt").read_text().splitlines())
-    assert {(x[1], x[2]) for x in bins if x[3] == "0"} == empty_bins(read_steps(vectors))
-    stored = bench(f"+vectors={STORED / 'steps-1/blocked/binary16+binary16.memh'}")
+    counts = counts_in(kit / "bins.txt")
+    assert {bin for bin, count in counts.items() if not count} == empty_bins(read_steps(vectors))
+    old_steps = STORED / "steps-1/blocked/binary16+binary16.memh"
+    stored = bench(f"+vectors={old_steps}", "+coverage=bins.txt")
     assert (stored.returncode, " 0 wrong" in stored.stdout) == (0, True)
+    assert counts_in(STORED / "coverage-1.txt").items() <= counts_in(kit / "bins.txt").items()
     (kit / "altered.memh").write_text(vectors.read_text()[:-9] + "12345678\n")
     altered = bench("+vectors=altered.memh")
     assert altered.returncode != 0

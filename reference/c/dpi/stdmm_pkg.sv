@@ -61,13 +61,15 @@ package stdmm_pkg;
   endgroup
 `endif
 
-  // Prints how full each group is, and lists every bin in the file, unless that is 0. With
-  // STDMM_COVERGROUPS defined it also hands them to the simulator's own coverage, so call it once.
+  // Prints how full each group is. Unless the file is 0, it gets a line with the format's version,
+  // and then each bin's number, group, name and count, with tabs between. With STDMM_COVERGROUPS
+  // defined it also hands the bins to the simulator's own coverage, so call it once.
   function automatic void stdmm_coverage_report(chandle coverage, int file);
     string group, name, next, missed;
     longint unsigned count;
     int index = 0, first, filled[$];
     int status = stdmm_coverage_bin(coverage, index, next, name, count);
+    if (file != 0) $fdisplay(file, "# stdmm coverage 1");
     while (status == STDMM_OK) begin
       group = next;
       first = index;
