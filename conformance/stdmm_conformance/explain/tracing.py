@@ -11,12 +11,14 @@ from stdmm.arrays.factors import Factors, read_factors
 from stdmm.arrays.reading import read
 from stdmm.core import exact, operation
 from stdmm.core.encoding import decode
+from stdmm.core.errors import UnsupportedError
 from stdmm.core.formats import INT32
 from stdmm.core.operands import Operand
 from stdmm.core.values import ONE, ZERO, Value, is_zero, total
 from stdmm.devices.specials import from_code, to_code
 from stdmm.engines import reference
 from stdmm.engines.problem import Problem
+from stdmm.ops import promotion
 from stdmm.ops.request import build_problem
 from stdmm_conformance.explain.models import model_sections
 from stdmm_conformance.explain.profiles import blocked_sections, exact_sections
@@ -124,6 +126,13 @@ def trace_element(
 ) -> Trace:
     """The trace of `stdmm.matmul(a, b, c, ...)[index]`, by default of its first element."""
     factors = read_factors(a, b, a_format, b_format)
+    if promotion.applies(factors, options.get("arithmetic", "exact")):
+        name = stdmm.load_model(options["arithmetic"]).name
+        raise UnsupportedError(
+            f"no instruction of {name} takes binary32 block scales, so there is no trace. stdmm "
+            "matmul accepts them, and runs each scale block alone: explain one block without its "
+            "scales, or choose exact or blocked"
+        )
     problem = build_problem(factors, c, **options)
     index = _checked_index(index, factors)
     flat = np.ravel_multi_index(index, factors.user_shape) if index else 0

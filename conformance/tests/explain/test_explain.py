@@ -163,6 +163,14 @@ def test_a_disagreement_with_the_library_is_reported(cli, monkeypatch):
     assert "stdmm.matmul gives 0x40e00000" in run.out
 
 
+def test_binary32_scales_on_a_device_have_no_trace_but_do_have_a_product(cli):
+    product = "[1]", "[3]", "--a-format", "e4m3-binary32-32", "--a-scales", "[5]"
+    product += "--b-format", "e4m3", "--arithmetic", "h100"
+    run = cli("explain", *product)
+    assert (run.status, "stdmm matmul accepts them" in run.err) == (2, True)
+    assert float(cli("matmul", *product).out) == 15
+
+
 @pytest.mark.parametrize("index", ["2,0", "0", "a,b"])
 def test_a_bad_index(cli, index):
     run = cli("explain", "[1;2]", "[[1]]", *BF16, "--index", index)
