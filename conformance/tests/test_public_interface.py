@@ -29,6 +29,7 @@ PROGRAMS = (
     "stdmm_conformance.silicon",
     "stdmm_conformance.survey.manual",
     "stdmm_proofs.devices.search",
+    "stdmm_proofs.measure",
     "stdmm_proofs.recheck",
     "stdmm_proofs.search",
 )

@@ -131,7 +131,7 @@ def _killed_before(record: Path | None) -> dict[str, dict[str, Any]]:
     return {x["id"]: x for x in lines if (x["version"], x["core"], x["verdict"]) in wanted}
 
 
-def _options() -> tuple[argparse.ArgumentParser, argparse.Namespace]:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only the mutants with one of these in their id")
     parser.add_argument("--sample", type=int, metavar="N", help="only N of them")
@@ -140,11 +140,12 @@ def _options() -> tuple[argparse.ArgumentParser, argparse.Namespace]:
     parser.add_argument(
         "--record", type=Path, help="add each verdict to this file, and skip the kills that it has"
     )
-    return parser, parser.parse_args()
+    return parser
 
 
 def main() -> int:
-    parser, options = _options()
+    parser = _parser()
+    options = parser.parse_args()
     count = len(mutants.every()) if options.sample is None else max(options.sample, 0)
     names = options.names or [""]
     chosen = [x for x in mutants.sample(count, options.seed) if any(n in x.id for n in names)]
