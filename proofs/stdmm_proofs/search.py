@@ -1,19 +1,17 @@
 """Have the solver find every witness again, and store them: python -m stdmm_proofs.search."""
 
 import argparse
-import json
 import sys
 
-from stdmm.files import write_atomically
 from stdmm_proofs import checking
 from stdmm_proofs.query import case_name
 from stdmm_proofs.registry import THEOREMS
-from stdmm_proofs.witnesses import STORE, VERSION
+from stdmm_proofs.witnesses import STORE, write_store
 
 
 def main() -> int:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    lines = []
+    witnesses = []
     for lemma in (each for theorem in THEOREMS for each in checking.lemmas_of(theorem.name)):
         for case in lemma.cases if lemma.control else []:
             outcome = checking.Posed(lemma, case).search()
@@ -22,9 +20,8 @@ def main() -> int:
                 return 1
             _, replayed = checking.replay(lemma, case, outcome.answer.model)
             found = {"unknowns": replayed.used, "operations": replayed.shown}
-            lines.append(json.dumps({"theorem": lemma.theorem, "case": case_name(case)} | found))
-    listed = ",\n".join(lines)
-    write_atomically(str(STORE), f'{{"version": {VERSION}, "witnesses": [\n{listed}\n]}}\n')
+            witnesses.append({"theorem": lemma.theorem, "case": case_name(case)} | found)
+    write_store(STORE, witnesses)
     return 0
 
 

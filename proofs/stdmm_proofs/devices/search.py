@@ -6,7 +6,6 @@ the signs and keeps the exponents near their places, and the solver finds the re
 
 import argparse
 import importlib
-import json
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -16,13 +15,13 @@ from stdmm.core.formats import BINARY16, BINARY32, Format
 from stdmm.core.operands import Operand
 from stdmm.core.values import FINITE, Value
 from stdmm.devices import Instruction, dot_code, load_model
-from stdmm.files import write_atomically
 from stdmm_proofs import solver
-from stdmm_proofs.devices import STORE, VERSION
+from stdmm_proofs.devices import STORE
 from stdmm_proofs.query import BITS, Query
 from stdmm_proofs.symbolic.integer import maximum
 from stdmm_proofs.symbolic.loader import Core
 from stdmm_proofs.symbolic.paths import any_of, formula, no
+from stdmm_proofs.witnesses import write_store
 
 NVIDIA = ("volta", "turing", "ampere", "ada", "hopper", "blackwell")
 _STEPS = tuple(f"stdmm.devices.{x}" for x in ("chain", "products", "block", "cuts", "specials"))
@@ -142,8 +141,7 @@ def main() -> int:
     if None in found:
         print("no witness that {1} is {0}".format(*WANTED[found.index(None)]), file=sys.stderr)
         return 1
-    listed = ",\n".join(map(json.dumps, found))
-    write_atomically(STORE, f'{{"version": {VERSION}, "witnesses": [\n{listed}\n]}}\n')
+    write_store(STORE, found)
     return 0
 
 
