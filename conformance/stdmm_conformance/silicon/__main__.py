@@ -1,4 +1,4 @@
-"""Measure every design, then rewrite the data file, the plot and the pages' tables."""
+"""Measure every design, then rewrite the data file, the plot and the page's tables."""
 
 import json
 import sys
@@ -14,13 +14,13 @@ from stdmm_conformance.system.extras import require_extra
 from stdmm_conformance.system.status import NOT_CHECKED, WRONG
 
 DATA, PLOT = Path("docs/evidence/hardware-cost.json"), Path("docs/images/hardware-cost.png")
-PAGES = Path("docs/evidence/hardware.md"), Path("spec/annex-rationale.md")
+PAGE = Path("docs/evidence/hardware.md")
 
 
 def _regenerate(redraw: bool) -> None:
-    if not all(page.is_file() for page in PAGES):
-        raise InputError(f"there is no {PAGES[0]} here: run this at the top of a checkout of stdmm")
-    for path in (DATA, PLOT, *PAGES):
+    if not PAGE.is_file():
+        raise InputError(f"there is no {PAGE} here: run this at the top of a checkout of stdmm")
+    for path in (DATA, PLOT, PAGE):
         check_writable(path)
     require_extra("rtl", "the cost study")
     require_extra("torch", "the cost study")
@@ -36,8 +36,7 @@ def _regenerate(redraw: bool) -> None:
         raise typer.Exit(WRONG) from None
     data = documents.load(DATA, KIND)
     write_atomically(PLOT, plot(data))
-    for page in PAGES:
-        write_atomically(page, filled(page.read_text("utf-8"), data))
+    write_atomically(PAGE, filled(PAGE.read_text("utf-8"), data))
 
 
 def main(

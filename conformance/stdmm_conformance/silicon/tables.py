@@ -1,10 +1,10 @@
-"""The measured figures as Markdown, and putting them into the pages that show them."""
+"""The measured figures as Markdown, and putting them into the page that shows them."""
 
 from typing import Any
 
 from stdmm import InputError
 from stdmm_conformance.files.markdown import table, with_region
-from stdmm_conformance.silicon.designs import BASELINE, EXACT, STANDARD
+from stdmm_conformance.silicon.designs import BASELINE, STANDARD
 
 Row = dict[str, Any]
 TILE = 16
@@ -39,21 +39,6 @@ def _comparison(data: Row) -> str:
     return table([*header, "Fast: gates in a tile", "Fast: depth"], map(cells, data["comparison"]))
 
 
-def _summary(data: Row) -> str:
-    def cells(row: Row) -> list[object]:
-        name = row["operands"]
-        ours, theirs = (
-            x["decoder"]["depth"] + x["core"]["depth"] for x in (row, _find(data, name, BASELINE))
-        )
-        ratios = _ratio(data, row, 1), _ratio(data, row), ours / theirs
-        exact = _ratio(data, _find(data, name, EXACT))
-        return [f"`{name}`", *(f"{x:.2f}×" for x in (*ratios, exact))]
-
-    formats = [x["operands"] for x in data["comparison"] if x["title"] == EXACT]
-    header = "Operands", "Gates, alone", "Gates, in a tile", "Depth", "Exact sum, in a tile"
-    return table(header, (cells(_find(data, name, STANDARD)) for name in formats))
-
-
 def _errors(data: Row) -> str:
     rows = [x for x in data["comparison"] if "error" in x]
     source = (
@@ -82,7 +67,6 @@ def _flow(data: Row) -> str:
 
 _PARTS = {
     "comparison": _comparison,
-    "summary": _summary,
     "errors": _errors,
     "sweep": _sweep,
     "flow": _flow,

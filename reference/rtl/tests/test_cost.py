@@ -1,4 +1,4 @@
-"""The synthesis flow, and the figures that the pages show."""
+"""The synthesis flow, and the figures that the page shows."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ import pytest
 
 from stdmm import InputError
 from stdmm_conformance.silicon import accuracy, designs, measuring
-from stdmm_conformance.silicon.__main__ import DATA, PAGES
+from stdmm_conformance.silicon.__main__ import DATA, PAGE
 from stdmm_conformance.silicon.plot import plot
 from stdmm_conformance.silicon.tables import filled, per_product
 from stdmm_rtl.decoder import Decoder
@@ -46,9 +46,8 @@ def test_the_stored_figures_cover_every_design():
         assert stored == [(x.operands, x.title, x.design.operands.length) for x in entries]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=str)
-def test_the_pages_show_the_stored_figures(page):
-    text = (ROOT / page).read_text("utf-8")
+def test_the_page_shows_the_stored_figures():
+    text = (ROOT / PAGE).read_text("utf-8")
     assert filled(text, STORED) == text
 
 
