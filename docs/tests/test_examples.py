@@ -36,6 +36,11 @@ def test_the_files_shown_are_the_tested_samples(sample):
     assert text in blocks(ROOT / "docs/guide/add-a-device.md", "toml|text")
 
 
+def test_the_reference_lists_every_command():
+    text = (ROOT / "docs/reference/commands.md").read_text(encoding="utf-8")
+    assert sorted(re.findall(r"^\| \[`(\w+)`\]", text, re.MULTILINE)) == cli.command_names()
+
+
 def test_every_command_shown_exists_with_its_flags():
     commands = typer.main.get_command(cli.build_app()).commands
     lines = [

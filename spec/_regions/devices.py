@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import MISSING, fields
 from typing import Any
 
-from spec._regions.links import requirement_link
+from spec._regions.links import ROOT, link, requirement_link
 from spec._regions.typesetting import typeset
 from stdmm.core.blocked import WINDOW_BITS
 from stdmm.devices import Instruction, Model, catalogue
 from stdmm.devices.schema import INSTRUCTION_KEYS, MODEL_KEYS
 from stdmm_conformance.files.markdown import table
-from stdmm_conformance.hardware.summary import against_requirements, operands_of, parameters_of
+from stdmm_conformance.hardware.summary import against_requirements
 from stdmm_conformance.suite.requirements import REQUIREMENTS
 
 _HEADINGS = {
@@ -48,26 +48,12 @@ def _instruction_keys() -> str:
 
 
 def _index() -> str:
-    rows = (
-        (f"`{m.name}`", ", ".join(m.devices), ", ".join(m.aliases), ", ".join(m.evidence))
-        for m in catalogue().values()
-    )
-    return table(["Model", "Devices", "Aliases", "Evidence"], rows)
+    def cells(model: Model) -> list[str]:
+        file = ROOT / f"reference/stdmm/devices/catalogue/{model.name}.toml"
+        lists = model.devices, model.aliases, model.evidence
+        return [link(f"`{model.name}`", file), *map(", ".join, lists)]
 
-
-def _entry(model: Model) -> Iterator[str]:
-    yield f"**`{model.name}`**: {model.title}. {' '.join(model.basis)}\n"
-    for instruction in model.instructions:
-        settings = ", ".join(parameters_of(instruction)) or "a chain of fused multiply-adds"
-        yield (
-            f"- `{instruction.name}`, {operands_of(instruction)} into {instruction.accumulator} "
-            f"(*{instruction.evidence}*): {settings}."
-        )
-    yield f"\n*Unconfirmed.* {' '.join(model.unconfirmed)}\n"
-
-
-def _entries() -> str:
-    return "\n".join(line for model in catalogue().values() for line in _entry(model))
+    return table(["Model", "Devices", "Aliases", "Evidence"], map(cells, catalogue().values()))
 
 
 def _kind(instruction: Instruction) -> str:
@@ -109,22 +95,14 @@ def _departures() -> str:
 
 
 def _requirements() -> str:
-    legend = ", ".join(
-        f"*{heading}* is {requirement_link(key)}" for key, heading in _HEADINGS.items()
-    )
-    body = table(["Model, operands", *_HEADINGS.values()], _requirement_rows())
-    return (
-        "*Block* is the number of products before a rounding; 2×16 is one instruction of two such "
-        "blocks. *Window* is the number of bits that a product keeps below the largest exponent. "
-        f"Bold marks a departure from the standard. {legend}.\n\n{body}"
-    )
+    headings = [f"{heading} ({requirement_link(key)})" for key, heading in _HEADINGS.items()]
+    return table(["Model, operands", *headings], _requirement_rows())
 
 
 TABLES: dict[str, Callable[[], str]] = {
     "model-keys": _model_keys,
     "instruction-keys": _instruction_keys,
     "index": _index,
-    "entries": _entries,
     "requirements": _requirements,
     "departures": _departures,
 }

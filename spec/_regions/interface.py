@@ -1,26 +1,9 @@
-"""The manual's reference to the commands and functions, made from the code."""
+"""The manual's reference to the functions, made from the code."""
 
 import importlib
 import inspect
-import io
-import os
 import re
-from contextlib import redirect_stdout
 from typing import Any
-from unittest.mock import patch
-
-from stdmm_conformance import cli
-
-
-def _entry(heading: str, text: str) -> str:
-    return f"{heading}\n\n```text\n{text}\n```\n"
-
-
-def _help(name: str) -> str:
-    # The text must not depend on the terminal in which it is made.
-    with patch.dict(os.environ, COLUMNS="80"), redirect_stdout(io.StringIO()) as printed:
-        cli.main([name, "--help"])
-    return printed.getvalue().strip()
 
 
 def _signature(name: str, thing: Any) -> str:
@@ -47,17 +30,12 @@ def _documentation(name: str, thing: Any) -> str:
     return "\n\n".join([_described(name, thing), *parts])
 
 
-def commands() -> str:
-    """Each subcommand's help."""
-    return "\n".join(_entry(f"## `stdmm {name}`", _help(name)) for name in cli.command_names())
-
-
 def functions(module_name: str) -> str:
     """The public functions and classes of a module."""
     module = importlib.import_module(module_name)
     public = ((name, getattr(module, name)) for name in module.__all__)
     return "\n".join(
-        _entry(f"### `{module.__name__}.{name}`", _documentation(name, thing))
+        f"### `{module.__name__}.{name}`\n\n```text\n{_documentation(name, thing)}\n```\n"
         for name, thing in public
         if callable(thing)
     )
