@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -39,6 +40,14 @@ def test_the_files_shown_are_the_tested_samples(sample):
 def test_the_reference_lists_every_command():
     text = (ROOT / "docs/reference/commands.md").read_text(encoding="utf-8")
     assert sorted(re.findall(r"^\| \[`(\w+)`\]", text, re.MULTILINE)) == cli.command_names()
+
+
+@pytest.mark.parametrize("module", ["stdmm", "stdmm.ops", "stdmm.torch"])
+def test_the_reference_has_every_function(module):
+    text = (ROOT / "docs/reference/api.md").read_text(encoding="utf-8")
+    package = import_module(module)
+    public = [name for name in package.__all__ if callable(getattr(package, name))]
+    assert re.findall(rf"^### `{module}\.(\w+)`", text, re.MULTILINE) == public
 
 
 def test_every_command_shown_exists_with_its_flags():

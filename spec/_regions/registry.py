@@ -74,5 +74,7 @@ GENERATORS: dict[str, Callable[..., str]] = {
     "memh-layout": vector_tables.memh_layout,
     **{f"device-{name}": text for name, text in devices.TABLES.items()},
     "listings": listing.listings,
+    "commands": interface.commands,
     "functions": interface.functions,
+    "functions-in-source": interface.functions_in_source,
 }

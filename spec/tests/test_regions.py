@@ -93,6 +93,11 @@ def test_the_text_gives_the_references_version(page):
     assert re.search(r"version (\d+\.\d+)", text, re.IGNORECASE)[1] == STANDARD_VERSION
 
 
+def test_the_commands_help_is_the_same_in_every_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    assert main(["--check", str(ROOT / "docs/reference/commands.md")]) == 0
+
+
 def test_plain_text_is_typeset_and_words_are_left_alone():
     text = "A binary32 c = 1 in a or b is 2^-34 of a K; A's `x` and $y$, alpha, e.g. 8-bit +0."
     assert typeset(text) == (
