@@ -127,7 +127,10 @@ def trace_element(
     """The trace of `stdmm.matmul(a, b, c, ...)[index]`, by default of its first element."""
     factors = read_factors(a, b, a_format, b_format)
     if promotion.applies(factors, options.get("arithmetic", "exact")):
-        name = stdmm.load_model(options["arithmetic"]).name
+        # What stdmm.matmul refuses too is refused in its words.
+        bare = promotion.without_products(factors)
+        ending = promotion.with_promoted_sum(build_problem(bare, c, **options), bare, engine)
+        name = ending.attributes.profile
         raise UnsupportedError(
             f"no instruction of {name} takes binary32 block scales, so there is no trace. stdmm "
             "matmul accepts them, and runs each scale block alone: explain one block without its "

@@ -168,7 +168,10 @@ def test_binary32_scales_on_a_device_have_no_trace_but_do_have_a_product(cli):
     product += "--b-format", "e4m3", "--arithmetic", "h100"
     run = cli("explain", *product)
     assert (run.status, "stdmm matmul accepts them" in run.err) == (2, True)
+    assert "no instruction of nvidia-hopper" in run.err
     assert float(cli("matmul", *product).out) == 15
+    for refused in ("--arithmetic", "volta"), ("--split", "32"):
+        assert cli("explain", *product, *refused).err == cli("matmul", *product, *refused).err
 
 
 @pytest.mark.parametrize("index", ["2,0", "0", "a,b"])
