@@ -1,5 +1,6 @@
 """The kit's examples, run as its guide says."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -102,6 +103,25 @@ def test_a_class_that_the_examples_cannot_drive_is_refused(kit, run):
     refused = run(kit, "make", "-n", "scoreboard", "CLASS=unit-nvfp4")
     assert refused.returncode != 0
     assert "no ports for unit-nvfp4" in refused.stdout
+
+
+def test_no_fault_is_said_to_be_planted_in_another_unit(kit, run):
+    refused = run(kit, "make", "-n", "fault", "RTL=examples/wrapper.sv block/stdmm_block.v")
+    assert refused.returncode != 0
+    assert "leave out RTL" in refused.stdout
+
+
+def test_an_unknown_handshake_does_not_hang_the_bench(kit, run, tmp_path):
+    """Verilator has no unknown bits, and Icarus cannot run the whole bench."""
+    bench = (kit / "examples/bench.sv").read_text()
+    watchdog = re.search(r"  int idle = 0;.*?\n  end\n", bench, re.DOTALL)[0]
+    (tmp_path / "top.sv").write_text(
+        "module top; localparam int PATIENCE = 10;\n"
+        "logic clk = 0, in_valid = 1, in_ready, out_valid = 0; always #5 clk = ~clk;\n"
+        f"{watchdog} initial #1000 $finish; endmodule\n"
+    )
+    assert run(tmp_path, "iverilog", "-g2012", "top.sv").returncode == 0
+    assert "the unit takes no block" in run(tmp_path, "vvp", "a.out").stdout
 
 
 def test_the_covergroups_compile(kit):

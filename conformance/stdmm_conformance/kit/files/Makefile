@@ -48,6 +48,7 @@ scoreboard: bench
 	build/bench/Vbench +arithmetic=$(ARITHMETIC) $(ARGS)
 
 fault: bench
+	$(if $(filter examples/stdmm_unit.v,$(RTL)),,$(error the fault is planted in our own unit: leave out RTL))
 	build/bench/Vbench +fault $(ARGS) | tee build/fault.log
 	@grep -q MISMATCH build/fault.log && echo "The scoreboard caught the planted fault."
 

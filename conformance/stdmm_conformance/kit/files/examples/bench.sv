@@ -31,10 +31,10 @@ module bench #(
   initial #1 if ($test$plusargs("fault")) force dut.core.sticky = 1'b0;
 `endif
 
-  // A unit that stops would otherwise hang the run.
+  // A unit that stops, or whose handshake is unknown, would otherwise hang the run.
   int idle = 0;
   always @(posedge clk) begin
-    idle <= in_valid && in_ready || out_valid ? 0 : idle + 1;
+    idle <= (in_valid && in_ready || out_valid) === 1 ? 0 : idle + 1;
     if (idle == PATIENCE) $fatal(1, "the unit takes no block, or gives no result");
   end
 
