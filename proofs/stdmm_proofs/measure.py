@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import astuple
 from functools import cache
 from pathlib import Path
@@ -164,7 +165,10 @@ def main() -> int:
     _reach()
     with ProcessPoolExecutor(options.jobs, initializer=_limit_solver) as pool:
         for done in as_completed([pool.submit(_line, x) for x in chosen if x.id not in lines]):
-            line = done.result()
+            try:
+                line = done.result()
+            except BrokenProcessPool:
+                parser.error("a solver process died, perhaps out of memory: try --jobs 1")
             lines[line["id"]] = line
             if options.record:
                 with options.record.open("a", encoding="utf-8") as record:

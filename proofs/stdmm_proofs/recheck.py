@@ -37,7 +37,11 @@ def ask_cvc5(text: str, seconds: int) -> str:
 
 def recheck(path: Path, seconds: int) -> tuple[str, str]:
     """The solver's name, and whether it agrees, disagrees or does not finish."""
-    text = path.read_text(encoding="utf-8", errors="replace")
+    try:
+        text = path.read_text(encoding="utf-8", errors="replace")
+    except OSError as error:
+        print(f"{path.name}: {error.strerror}", file=sys.stderr)
+        text = ""
     status = re.search(r"\(set-info :status (sat|unsat|unknown)\)", text)
     name, ask = ("Bitwuzla", ask_bitwuzla) if "(set-logic QF_BV)" in text else ("cvc5", ask_cvc5)
     if status is None:

@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+
 import pytest
 
 from stdmm_proofs import measure, mutants, probes, solver
@@ -29,3 +32,15 @@ def test_the_reasons_are_for_this_core_and_no_other(monkeypatch):
     monkeypatch.setattr(survivors, "core_digest", lambda modules: "another")
     with pytest.raises(survivors.StaleError, match="the core has changed"):
         mutants.explained()
+
+
+def test_a_process_that_dies_is_no_verdict(monkeypatch, capsys):
+    def die(mutant):
+        raise BrokenProcessPool
+
+    monkeypatch.setattr(measure, "ProcessPoolExecutor", lambda *_, **__: ThreadPoolExecutor(1))
+    monkeypatch.setattr(measure, "_line", die)
+    monkeypatch.setattr("sys.argv", ["measure", "--sample", "1"])
+    with pytest.raises(SystemExit) as stop:
+        measure.main()
+    assert (stop.value.code, "process died" in capsys.readouterr().err) == (2, True)
