@@ -191,11 +191,14 @@ def absolute(format: Any) -> Any:
     return TWO ** (format.finest - 1)
 
 
+def most_error(v: Any, format: Any, how: Any) -> Any:
+    bound = maximum(abs(v) * relative(format), absolute(format))
+    return select(how.mode.among("rne", "rna"), bound, 2 * bound)
+
+
 @lemma("rounding-error", each="format")
 def grid_error(v: Real, format: Floating, how: How) -> Steps:
-    error = abs(on_grid(v, step(v, format), how) - v)
-    bound = maximum(abs(v) * relative(format), absolute(format))
-    yield error <= select(how.mode.among("rne", "rna"), bound, 2 * bound)
+    yield abs(on_grid(v, step(v, format), how) - v) <= most_error(v, format, how)
     grid.rounding_error(v, step(v, format), how)
     grid.lands_on_grid(v, step(v, format), how)
     exponents.exponent_against(abs(v), e(v))
@@ -204,9 +207,7 @@ def grid_error(v: Real, format: Floating, how: How) -> Steps:
 
 
 def is_within_a_rounding(result: Any, y: Any, format: Any, how: Any) -> Any:
-    bound = maximum(abs(y) * relative(format), absolute(format))
-    most = select(how.mode.among("rne", "rna"), bound, 2 * bound)
-    return result.is_finite & (abs(result.real - y) <= most)
+    return result.is_finite & (abs(result.real - y) <= most_error(y, format, how))
 
 
 @lemma("rounding-error", each="format")
