@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from stdmm.core.errors import InputError
-from stdmm.torch.gradients import Multiply, refuse_batched
+from stdmm.torch.gradients import Multiply
 from stdmm.torch.lowering import require
 from stdmm.torch.tensors import unrouted
 
@@ -50,14 +50,16 @@ def _columns(x: Tensor, weight: Tensor, at: _Geometry) -> tuple[Tensor, torch.Si
     for axis, (span, stride, dilation) in enumerate(
         zip(spans, at.stride, at.dilation, strict=True)
     ):
-        windows = windows.unfold(2 + axis, span, stride)[..., ::dilation]
+        windows = windows.unfold(2 + axis, span, stride)
+        # A batch of gradients has no rule for a slice that keeps all.
+        windows = windows[..., ::dilation] if dilation > 1 else windows
     places = windows.shape[2 : 2 + count]
     columns = windows.permute(0, 1, *range(2 + count, 2 + 2 * count), *range(2, 2 + count))
     return columns.reshape(len(x), at.groups, weight.shape[1:].numel(), places.numel()), places
 
 
 def _forward(multiply: Multiply, x: Tensor, weight: Tensor, bias: Any, at: _Geometry) -> Tensor:
-    columns, places = _columns(x.detach(), weight, at)
+    columns, places = _columns(x.detach() if x.requires_grad else x, weight, at)
     if bias is not None and bias.shape != weight.shape[:1]:
         raise InputError(f"the bias has the shape {tuple(bias.shape)}: give ({len(weight)},)")
     rows = weight.flatten(1).unflatten(0, (at.groups, -1))
@@ -94,13 +96,12 @@ class _InputGradient(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        refuse_batched("convolution", [grad])
         (x, weight), (multiply, at), zero = ctx.saved_tensors, ctx.options, None
         with unrouted():
             if torch.is_grad_enabled() and weight.requires_grad:
                 # The product saw x detached. This carries how the weight's gradient depends on x.
                 columns = _columns((x - x.detach()).nan_to_num(), weight, at)[0]
-                rows = grad.flatten(2).unflatten(1, (at.groups, -1))
+                rows = grad.reshape(len(x), at.groups, len(weight) // at.groups, columns.shape[-1])
                 zero = multiply(rows, columns.mT).sum(0).reshape(weight.shape)
             for_x = _transposed(multiply, at, x.shape[2:], grad, weight, None)
         return grad, for_x, zero, None, None

@@ -23,14 +23,18 @@ def needs_gradient(*inputs: Any) -> bool:
     )
 
 
-def refuse_batched(name: str, tensors: Iterable[Tensor]) -> None:
+def is_batched(x: Any) -> bool:
     """Gradients that PyTorch has batched reach a backward pass with their batch axis hidden."""
-    for x in tensors:
-        if is_legacy_batchedtensor(x) or is_batchedtensor(x):
-            raise UnsupportedError(
-                f"cannot route {name} for a batch of gradients, as is_grads_batched=True, "
-                "vectorize=True or torch.vmap makes: take them one at a time"
-            )
+    return isinstance(x, Tensor) and (is_legacy_batchedtensor(x) or is_batchedtensor(x))
+
+
+def refuse_batched(name: str, tensors: Iterable[Any]) -> None:
+    """No route can see that axis."""
+    if any(map(is_batched, tensors)):
+        raise UnsupportedError(
+            f"cannot route {name} for a batch of gradients, as is_grads_batched=True, "
+            "vectorize=True or torch.vmap makes: take them one at a time"
+        )
 
 
 def _folded(left: Tensor, right: Tensor, batch: Sequence[int]) -> tuple[Tensor, Tensor]:
@@ -58,7 +62,6 @@ def _as_tensor(x: Any, name: str, like: Tensor) -> Tensor:
 
 def gradient(name: str, grad: Tensor, given: dict[str, Any], multiply: Multiply) -> Tensor:
     """The gradient of one of a product's inputs, given them all by name."""
-    refuse_batched("a product", [grad])
     wanted, alpha = given[name], given["alpha"]
 
     def summed(left: Tensor, right: Tensor, batch: Sequence[int], factor: Any = None) -> Tensor:

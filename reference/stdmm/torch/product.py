@@ -15,7 +15,7 @@ from stdmm.core.operation import PROFILES
 from stdmm.engines.problem import Problem
 from stdmm.ops.request import build_problem
 from stdmm.torch import engine
-from stdmm.torch.gradients import Product
+from stdmm.torch.gradients import Product, refuse_batched
 from stdmm.torch.ranks import ALONE, Ranks, digest, together
 from stdmm.torch.tensors import FORMATS, bits_of, is_dense, to_array, unrouted
 
@@ -163,5 +163,9 @@ def matmul(
             device=device,
             ranks=ranks,
         )
-        backward = partial(matmul, arithmetic=profile)
+
+        def backward(*operands: Any, **options: Any) -> Tensor:
+            refuse_batched("a product", operands)
+            return matmul(*operands, arithmetic=profile, **options)
+
         return Product.apply(forward, backward, a, b, c, alpha, beta, bias)

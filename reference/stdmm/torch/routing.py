@@ -19,7 +19,7 @@ from stdmm.core.errors import InputError, UnsupportedError
 from stdmm.core.operation import PROFILES
 from stdmm.engines import dispatch
 from stdmm.torch import convolution, host, lowering
-from stdmm.torch.gradients import Product, needs_gradient, refuse_batched
+from stdmm.torch.gradients import Product, is_batched, needs_gradient, refuse_batched
 from stdmm.torch.interception import Interception
 from stdmm.torch.lowering import NoRouteError
 from stdmm.torch.product import compute
@@ -56,6 +56,8 @@ _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 _SUMS_ACROSS_RANKS = re.compile(r"c10d.*::.*reduce")
 NOT_DENSE = "its tensors are not dense"
 ACROSS_RANKS = "a sum across ranks rounds in an order of its own: use stdmm.torch.all_reduce"
+# Release 1.0 left every convolution to PyTorch, so programs may transform them.
+_TRANSFORMED = "it is under torch.vmap or torch.func, or has forward-mode or batched gradients"
 # Every other operator that multiplies matrices inside.
 _OTHER_PRODUCTS = re.compile(
     r"mm(_|$)|matmul|(?<!up)linear(?!\dd)|addmv|v?dot(_|$)|conv(olution|\d|_)|attention|transformer"
@@ -88,9 +90,14 @@ def _check_dtypes(name: str, tensors: list[Tensor]) -> None:
         raise InputError(f"{name} got {sorted(map(str, dtypes))}: cast its operands to one dtype")
 
 
+def _is_transformed() -> bool:
+    is_forward_mode = torch.autograd.forward_ad._current_level >= 0
+    return is_forward_mode or torch._C._are_functorch_transforms_active()
+
+
 def refuse_transforms(name: str, tensors: Sequence[Tensor]) -> None:
     """A routed operation has a backward gradient, and no rule for any other transform."""
-    if torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:
+    if _is_transformed():
         raise UnsupportedError(
             f"cannot route {name} under torch.vmap, torch.func or forward-mode gradients: "
             "give it a batch axis, and use backward or torch.autograd.grad"
@@ -183,6 +190,11 @@ class Routing:
         out_format: torch.dtype | None = None,
     ) -> Tensor:
         dtype = out_format or a.dtype
+        if is_batched(a) or is_batched(b):
+            if not name.startswith("convolution"):
+                refuse_batched(name, (a, b))
+            with unrouted():
+                return self._leave(name, _TRANSFORMED, torch.matmul, (a, b), {}).to(dtype)
         if b.ndim == 2 and a.ndim > 2 and (bias is None or bias.ndim < 2):
             # One tall product has the same bits as a batch of short ones, and reads b once.
             terms = {"alpha": alpha, "beta": beta, "bias": bias, "out_format": dtype}
@@ -237,7 +249,10 @@ class Routing:
             self._reported = False
 
     def _route(self, name: str, lowering: _Lowering, native: Any, args: Any, kwargs: Any) -> Any:
-        refuse_transforms(name, tensors := tensors_in(args, kwargs))
+        tensors = tensors_in(args, kwargs)
+        if name == "convolution" and (_is_transformed() or any(map(is_batched, tensors))):
+            return self._leave(name, _TRANSFORMED, native, args, kwargs)
+        refuse_transforms(name, tensors)
         try:
             with unrouted():
                 if obstacle := self._obstacle(tensors[name in _ADDED :]):

@@ -206,7 +206,7 @@ class Doubled(torch.autograd.Function):
 
 
 @pytest.mark.parametrize(
-    "call", [lambda x: x @ x.T, lambda x: F.conv1d(x, whole(1, 2, 2)), Doubled.apply]
+    "call", [lambda x: x @ x.T, lambda x: stdmm.torch.matmul(x, x.T), Doubled.apply]
 )
 def test_a_batch_of_gradients_is_refused_clearly(call):
     x = whole(2, 3).requires_grad_()
@@ -217,6 +217,36 @@ def test_a_batch_of_gradients_is_refused_clearly(call):
         torch.autograd.grad(y, x, grads, retain_graph=True, is_grads_batched=True)
     with pytest.raises(stdmm.InputError, match=r"torch\.vmap"):
         torch.vmap(lambda grad: torch.autograd.grad(y, x, grad))(grads)
+
+
+def batch_of_gradients(f, *inputs):
+    inputs = [x.clone().requires_grad_() for x in inputs]
+    y = f(*inputs)
+    grads = torch.arange(2.0 * y.numel()).reshape(2, *y.shape)
+    return torch.autograd.grad(y, inputs, grads, create_graph=True, is_grads_batched=True)
+
+
+@pytest.mark.parametrize("convolve", [F.conv2d, F.conv_transpose2d])
+@pytest.mark.parametrize(
+    "transform",
+    [
+        lambda f, x, *rest: [torch.vmap(lambda x: f(x, *rest))(torch.stack([x, -x]))],
+        lambda f, *inputs: torch.func.grad(lambda *x: f(*x).sum(), (0, 1, 2))(*inputs),
+        lambda f, *inputs: torch.func.jvp(f, inputs, inputs),
+        batch_of_gradients,
+    ],
+    ids=["vmap", "grad", "jvp", "batched"],
+)
+def test_a_transformed_convolution_is_left_to_pytorch_as_in_release_1_0(transform, convolve):
+    def run():
+        inputs = whole(2, 2, 5, 4), whole(2, 2, 2, 3), whole(2)
+        return [x.tolist() for x in transform(lambda *x: convolve(*x, stride=2), *inputs)]
+
+    with pytest.warns(RuntimeWarning, match="left to PyTorch"), arithmetic("exact"):
+        found = run()
+    assert found == run()
+    with pytest.raises(stdmm.InputError, match="strict=False"), arithmetic("exact", strict=True):
+        run()
 
 
 @pytest.mark.parametrize(
