@@ -6,28 +6,28 @@ import pytest
 import typer
 
 from stdmm_conformance.files import documents
-from stdmm_conformance.silicon.__main__ import DATA, PAGES, PLOT, main
+from stdmm_conformance.silicon.__main__ import DATA, PAGE, PLOT, main
 
 pytest.importorskip("amaranth")
 pytest.importorskip("matplotlib")
 
 ROOT = Path(__file__).parents[3]
 STORED = (Path(__file__).parents[1] / "stored" / "hardware-cost-1.json").read_text()
-PAGE = "<!-- cost: errors -->\n<!-- end -->\n"
+BLANK = "<!-- cost: errors -->\n<!-- end -->\n"
 
 
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for path in (PLOT, *PAGES):
+    for path in (PLOT, PAGE):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(PAGE)
+        path.write_text(BLANK)
 
 
 def test_the_stored_sample_is_drawn(checkout):
     DATA.write_text(STORED)
     main(redraw=True)
-    assert "| blocked | 2.20 |" in PAGES[0].read_text()
+    assert "| blocked | 2.20 |" in PAGE.read_text()
     assert PLOT.read_bytes().startswith(b"\x89PNG")
 
 
@@ -40,7 +40,7 @@ def test_other_figures_are_refused(checkout, capsys, old, new, said):
     with pytest.raises(typer.Exit):
         main(redraw=True)
     assert said in capsys.readouterr().err
-    assert PAGES[0].read_text() == PAGE
+    assert PAGE.read_text() == BLANK
 
 
 def test_the_published_figures_fit_their_schema():
