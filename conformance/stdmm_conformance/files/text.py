@@ -6,6 +6,8 @@ from stdmm import InputError
 from stdmm.files import decode_text
 
 MAX_BYTES = 64 << 20
+MAX_RESULTS_BYTES = 512 << 20
+"""A results file holds every answer of its run, which may be of the whole suite."""
 MAX_SHOWN = 500
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,11 @@ from stdmm_conformance.suite.classes import CLASSES
 MAX_SHOWN = 12
 
 
+def _further(entry: Mapping[str, Any]) -> str:
+    lists = (f"{key} {', '.join(x) or 'none'}" for key, x in entry.items() if key != "operation")
+    return "; ".join([entry["operation"], *lists])
+
+
 def facts(run: Run) -> list[tuple[str, str]]:
     """What was tested, and against what."""
     selection = run.selection
@@ -39,6 +45,7 @@ def facts(run: Run) -> list[tuple[str, str]]:
         ("standard", run.suite.standard),
         ("suite", f"{run.suite.version}, digest {run.suite.digest}"),
         ("scope", ", ".join(scope)),
+        *((f"further claim {n}", _further(x)) for n, x in enumerate(selection.further, 1)),
     ]
     return [(printable(name), printable(value)) for name, value in entries if value]
 

@@ -12,7 +12,7 @@ import stdmm
 from stdmm import InputError
 from stdmm.devices import Model
 from stdmm_conformance.files import documents
-from stdmm_conformance.files.text import read_text
+from stdmm_conformance.files.text import MAX_RESULTS_BYTES, read_text
 from stdmm_conformance.running import aimed
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.classes import CLASSES, is_in_class
@@ -110,7 +110,7 @@ class Claim:
 
 def _stated_in(path: Path, has_other_model: bool) -> Claim:
     """The claim of a capability file, or that under which results, a soak or a bundle was made."""
-    text = read_text(path)
+    text = read_text(path, MAX_RESULTS_BYTES)
     if len(text.encode()) > MAX_BYTES and not _IS_OF_A_RUN.search(text):
         raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB: shorten it")
     stated = documents.loads(text, ("capabilities", *_RUNS), str(path))

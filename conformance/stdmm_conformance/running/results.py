@@ -9,7 +9,7 @@ from typing import Any
 import stdmm
 from stdmm import InputError
 from stdmm_conformance.files import documents
-from stdmm_conformance.files.text import counted, printable
+from stdmm_conformance.files.text import MAX_RESULTS_BYTES, counted, printable
 from stdmm_conformance.running.claims import Claim
 from stdmm_conformance.running.record import Run
 from stdmm_conformance.running.runner import FAILED, UNSUPPORTED, Outcome, judge_answer
@@ -108,7 +108,7 @@ def _misstatements(
 
 def recheck(path: Path, suite: Path | None) -> tuple[Run, Verdict, list[str]]:
     """The run judged again from its raw answers, and each statement that they do not bear out."""
-    document = documents.load(path, "results")
+    document = documents.load(path, "results", MAX_RESULTS_BYTES)
     run = run_from_header(document, suite, path)
     run.claim = replace(run.claim, selection=run.selection.respelt())
     cases = {case.id: case for case in run.claim.cases(run.suite)}

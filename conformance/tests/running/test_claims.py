@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 import stdmm
+from stdmm_conformance.files import text
 from stdmm_conformance.running import claims
 
 CLAIM = {
@@ -35,6 +36,14 @@ def edit(path, change):
     path.write_text(json.dumps(document))
 
 
+def test_each_report_spells_out_a_further_claim(submit, tmp_path):
+    entry = {"operation": "convert", "operands": ["float32"], "results": ["tf32"], "options": []}
+    page, junit = tmp_path / "r.html", tmp_path / "r.xml"
+    result, _ = submit("reference", "--html", page, "--junit", junit, classes=[], further=[entry])
+    for report in (result.out, page.read_text(), junit.read_text()):
+        assert "convert; operands binary32; results tf32; options none" in report
+
+
 def test_a_claim_selects_its_cases_and_verifies(cli, published, submit):
     further = [{"operation": "convert", "operands": ["binary32"], "results": ["tf32"]}]
     result, path = submit("reference", further=further)
@@ -55,6 +64,13 @@ def test_only_a_capability_file_is_limited_to_1_mib_and_before_it_is_parsed(subm
     (tmp_path / "claim.json").write_text(json.dumps(CLAIM) + "}" * claims.MAX_BYTES)
     with pytest.raises(stdmm.InputError, match="over the limit of 1 MiB"):
         claims.read_claim(capabilities=tmp_path / "claim.json")
+
+
+def test_results_may_be_larger_than_other_files(cli, published, submit):
+    _, results = submit("reference")
+    results.write_text(results.read_text() + " " * text.MAX_BYTES)
+    assert cli("verify", results, *published).status == 0
+    assert claims.read_claim(capabilities=results).selection.classes == ("unit-16",)
 
 
 def test_a_further_claim_that_nothing_tests_is_refused(submit):
