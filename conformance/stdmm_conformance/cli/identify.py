@@ -1,6 +1,7 @@
 """`stdmm identify`."""
 
 import re
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -90,6 +91,9 @@ def command(
             raise typer.Exit(show_target(opened, target, settings, options, toml))
     if (toml, shape, profile) != (None, None, None):
         raise InputError("--toml, --shape and --profile need a --target: leave them out")
+    if (count, seed) != (CASES, 0):
+        # Release 1.0 took these without a --target, so they are not refused.
+        print("warning: --count and --seed have no effect without a --target", file=sys.stderr)
     if len(settings) > 1 or (export is not None and not settings):
         raise InputError("a file has one pair of formats: give --format once")
     if recorded is not None:

@@ -30,7 +30,8 @@ def command(
         int | None, typer.Option(metavar="N", help="The number of soak cases; 100 if absent.")
     ] = None,
     seed: Annotated[
-        int | None, typer.Option(metavar="S", help="The seed of the soak cases; 0 if absent.")
+        int | None,
+        typer.Option(metavar="S", min=0, help="The seed of the soak cases; 0 if absent."),
     ] = None,
 ) -> None:
     """Write a golden model in C, with DPI-C, a scoreboard and vectors, for your own testbench."""

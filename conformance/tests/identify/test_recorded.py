@@ -32,6 +32,11 @@ def test_exported_inputs_single_out_a_model(cli, tmp_path, name, format, suffix)
     assert "d" in read_tensors(path)
 
 
+def test_an_option_that_needs_a_target_is_said_to_do_nothing(cli, tmp_path):
+    result = cli("identify", "--export", tmp_path / "x.npz", "--format", "e4m3", "--seed", 3)
+    assert (result.status, "--seed have no effect" in result.err) == (0, True)
+
+
 def test_easy_data_are_said_to_tell_little(cli, tmp_path):
     a = np.ones((1, 4), np.float16)
     np.savez(tmp_path / "x.npz", A=a, B=a.T, D=np.float32([[4]]))

@@ -64,6 +64,11 @@ def test_stored_steps_of_version_1_are_read_and_still_written(read_steps, tmp_pa
         assert (tmp_path / "blocked" / path.name).read_text() == path.read_text()
 
 
+def test_a_seed_that_no_run_takes_is_refused(cli, tmp_path):
+    result = cli("kit", tmp_path / "kit", "--level", "soak", "--seed", -1)
+    assert (result.status, "--seed" in result.err) == (2, True)
+
+
 def test_soak_cases_are_those_of_a_run_with_that_seed(cli, read_steps, shipped, tmp_path):
     assert cli("kit", tmp_path / "kit", "--level", "soak", "--count", 3, "--seed", 7).status == 0
     soak = SoakCases(shipped, Claim(select("soak", None, ["unit-16"])), 7)
