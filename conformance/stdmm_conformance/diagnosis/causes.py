@@ -78,7 +78,8 @@ def _departure(suspect: Suspect, outcome: Outcome) -> Comparison | None:
     """How the target's answer differs from the suspect's, which is right where it has none."""
     assert outcome.answer is not None
     answer = None
-    with suppress(ValueError, NotImplementedError):
+    # A fault is written for some formats, and may have no answer in others.
+    with suppress(ArithmeticError, LookupError, ValueError, NotImplementedError):
         answer = suspect(outcome.case.question)
     return compare(outcome.case.question, answer or outcome.case.expected, outcome.answer)
 

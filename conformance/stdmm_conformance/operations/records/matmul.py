@@ -7,7 +7,8 @@ import numpy as np
 
 import stdmm
 from stdmm.arrays.codes import Array, code_dtype
-from stdmm.core.formats import Format, format_named
+from stdmm.core.blocked import accumulator_format
+from stdmm.core.formats import BINARY64, Format, format_named
 from stdmm.core.rounding import MODES
 from stdmm.core.scaling import scaled_format_named
 from stdmm_conformance.operations import hostile, parts
@@ -126,7 +127,11 @@ def _draw(stream: Stream, kind: Kind, size: Size, style: str) -> Question:
     product = Question("matmul", plain, dict(inputs))
     inputs |= hostile.tensor_scales(stream, kind)
     if "c" in formats:
-        inputs["c"] = _addend(stream, product, formats["c"], style)
+        # In `blocked` the accumulator has to hold c, whatever its format.
+        held = accumulator_format(formats["a"], formats["b"])
+        is_wider = kind.attributes["profile"] == "blocked" and formats["c"].bits > held.bits
+        c = _addend(stream, product, held if is_wider else formats["c"], style)
+        inputs["c"] = Tensor(c.binary64().view(np.uint64), BINARY64) if is_wider else c
     if "alpha" in formats:
         shape = stream.choice([(1, 1), (rows, 1), (1, columns), (rows, columns)])
         shape = (1, 1) if kind.has_single_alpha else shape
