@@ -48,6 +48,7 @@ verify-rtl: .venv/all
 
 verify-engines: .venv/all
 	$(BIN)/stdmm run --target fast
+	STDMM_EFFORT=10 $(BIN)/pytest -q conformance/tests/harness/test_c_harness.py -k suite_by_pipe
 	$(BIN)/stdmm run --target stdmm-torch --level smoke
 
 # How strong the suite is. It takes too long for CI.
@@ -55,7 +56,7 @@ strength: .venv/all
 	$(BIN)/stdmm bins
 	$(BIN)/stdmm run --target rtl --class unit-16 --class unit-8 --class unit-mx
 	$(BIN)/stdmm stuck
-	$(BIN)/stdmm stuck --structure ripple
+	$(BIN)/stdmm stuck --structure ripple unit-8 unit-mx
 
 # Too long for CI: libstdmm on the whole suite under qemu, and on ten times the random models.
 check-kit: check-kit-arm

@@ -142,6 +142,10 @@ MIXED = named(
 )
 PRINCIPAL = (*IN_CLASSES, *FURTHER)
 """The pairs that get every construction."""
+USUAL = (*IN_CLASSES, *named("binary64 tf32"))
+USUAL_INTEGERS = named("int8 uint8 uint8+int8 int8+uint8 int4 uint4")
+COMMONEST = (*USUAL, *named("int8 uint8 uint8+int8 int4"))
+"""The pairs that meet every shape."""
 ALL_PAIRS = (*PRINCIPAL, *MIXED_MX, *MIXED)
 
 

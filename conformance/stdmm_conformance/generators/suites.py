@@ -24,7 +24,9 @@ class Edition(NamedTuple):
 
 EDITIONS = {
     "1.0": Edition("1.0", "60f38bb5fbfbc072ea8098797281d8ef8413c52b2d4f0c3edb05d7e36f6b6960"),
-    "1.1": Edition("1.1", most_words=16),
+    "1.1": Edition(
+        "1.1", "92ae47a6dce96d264aabfae178f0e8df3d200af70a5d84bb9fa1811258fd6707", most_words=16
+    ),
 }
 # These come first because their failures are the easiest to read.
 _LEADING = ("field", "examples")

@@ -150,7 +150,7 @@ _element(
 @_tensor.step("tensor_scale")
 def _quantize_tensor_scale_of_first_row(job: Quantizer, values: Values) -> int:
     """the tensor scale comes from the first row"""
-    row = job.values[0]
+    row = next(iter(job.values), [])
     return Quantizer.tensor_scale(job, row if all(x.kind == FINITE for x in row) else [])
 
 

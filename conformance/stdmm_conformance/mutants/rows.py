@@ -33,7 +33,8 @@ def _ascending(x: Array, dtype: Any) -> Array:
 
 def _in_lanes(x: Array, dtype: Any) -> Array:
     """Eight running sums, which are then added in a tree."""
-    padded = np.pad(x, ((0, 0), (0, 8 - x.shape[1] % 8))).reshape(len(x), -1, 8)
+    steps = x.shape[1] // 8 + 1
+    padded = np.pad(x, ((0, 0), (0, 8 * steps - x.shape[1]))).reshape(len(x), steps, 8)
     lanes = np.cumsum(padded, axis=1, dtype=dtype)[:, -1]
     while lanes.shape[1] > 1:
         lanes = lanes[:, ::2] + lanes[:, 1::2]

@@ -1,8 +1,10 @@
 """A suite is vector files, and a manifest of their digests. Several suites are published."""
 
+import gc
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import compress
@@ -91,7 +93,8 @@ class Suite:
     @cached_property
     def _outlines(self) -> list[Question]:
         shared = cache(outline)
-        return [shared(outline_key(stored)) for _, stored in self.stored]
+        with _uncollected():
+            return [shared(outline_key(stored)) for _, stored in self.stored]
 
     @cached_property
     def outlines(self) -> list[Question]:
@@ -122,6 +125,18 @@ class Suite:
                 yield expanded[stored["id"]]
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A suite is a million objects with no cycle. Looking for one would triple the time to read."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _stored_cases(path: Path, digest: str, is_shipped: bool) -> list[dict[str, Any]]:
     text = shipped.read(path)
     if _sha256(text) != digest:
@@ -138,6 +153,7 @@ def _stored_cases(path: Path, digest: str, is_shipped: bool) -> list[dict[str, A
     return _parsed[digest]
 
 
+@_uncollected()
 def _read_folder(folder: Path) -> Suite:
     manifest = documents.load(folder / MANIFEST, "manifest", limit=1 << 20)
     digests = {name: digest.lower() for name, digest in manifest["files"].items()}

@@ -1,10 +1,10 @@
 """The C implementation: against the suite, and against the reference on random requests."""
 
+import os
 import random
 import shutil
 import subprocess
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,7 +18,6 @@ from stdmm_conformance.operations.drawing import random_words
 from stdmm_conformance.operations.parts import default_result
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.running.runner import run_cases
-from stdmm_conformance.suite.versions import load_suite
 from stdmm_conformance.targets.base import TargetError
 from stdmm_conformance.targets.isolation import open_target
 from stdmm_conformance.targets.protocol import GREETING
@@ -163,14 +162,15 @@ def in_libstdmm(question):
     return question.record.family is None
 
 
-def test_it_passes_the_whole_suite_by_pipe(standard_c, shipped):
-    """Of suite 1.0, which the next test has whole, only the smoke level is asked here."""
-    spared = [case for _, case in load_suite(Path("1.0")).stored if case["level"] != "smoke"]
-    asked = set(shipped.ids(in_libstdmm)) - {case["id"] for case in spared}
+def test_it_passes_the_suite_by_pipe(standard_c, shipped):
+    """The smoke level and a tenth of the rest. `make verify` raises the effort, and asks all."""
+    share, rng = int(os.environ.get("STDMM_EFFORT", "1")) / 10, random.Random(0)
+    smoke = {case["id"] for _, case in shipped.stored if case["level"] == "smoke"}
+    asked = {id for id in shipped.ids(in_libstdmm) if id in smoke or rng.random() < share}
     with open_target(f"exec:{standard_c}") as target:
         outcomes = run_cases(target, shipped.cases(named=asked.__contains__))
-        statuses = Counter(outcome.status for outcome in outcomes)
-    assert statuses == {"passed": len(shipped.ids(in_libstdmm)) - len(spared)}
+        assert Counter(outcome.status for outcome in outcomes) == {"passed": len(asked)}
+    assert len(asked) > 5000
 
 
 def test_it_passes_the_whole_of_suite_1_0_offline(sanitized_c, cli, tmp_path):

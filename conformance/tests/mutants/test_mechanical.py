@@ -30,7 +30,7 @@ def test_these_cases_catch_the_mutants_that_they_were_built_for(shipped):
     catchers = {
         "values.divide/97446a": "quotients/elements/below/rne/bfloat16/nvfp4",
         "operation.Attributes.saturate/113463": "handover/overflow/mxfp4/exact",
-        "blocked.wide_chain/8d5722": "mixed/nvfp4+binary64/blocked",
+        "blocked.wide_chain/8d5722": "mixed/medley-blocks/0a/nvfp4+binary32/blocked",
         "rows.row_results/e98d29": "rows/rms_norm/specials-with-eps/bfloat16",
     }
     search = Search(list(shipped.cases(named=lambda id: id in catchers.values())))

@@ -36,6 +36,15 @@ def test_results_on_the_published_suite_1_0_verify_with_no_further_option(cli):
     assert "statements agree" in cli("verify", STORED / "results-1-suite-1.0.json").out
 
 
+@pytest.mark.usefixtures("undiagnosed")
+def test_runs_on_the_published_suite_1_1_open_with_no_further_option(cli, tmp_path):
+    assert "statements agree" in cli("verify", STORED / "results-1-suite-1.1.json").out
+    soak, merged = STORED / "soak-2-suite-1.1.json", tmp_path / "merged.json"
+    assert cli("merge", soak, "--json", merged).status == 1
+    before, after = (json.loads(x.read_text())["failures"] for x in (soak, merged))
+    assert after == before != []
+
+
 def test_a_soak_of_version_1_keeps_its_failures_and_resumes(cli, tmp_path, monkeypatch):
     path = Path(shutil.copy(STORED / "soak-1.json", tmp_path))
     done = cli("merge", path, "--json", tmp_path / "merged.json", *SUITE)

@@ -12,10 +12,13 @@ from stdmm.arrays.codes import Encoded
 from stdmm.core.formats import BFLOAT16, E4M3FNUZ, OPERANDS
 from stdmm.core.scaling import SCALED_FORMATS
 from stdmm_conformance.files import documents
+from stdmm_conformance.files.text import MAX_RESULTS_BYTES
 from stdmm_conformance.operations import splitmix
+from stdmm_conformance.running.offline import returned
 from stdmm_conformance.suite import recipes
 from stdmm_conformance.suite.classes import CLASSES, classes_of
 from stdmm_conformance.suite.coverage import coverage
+from stdmm_conformance.suite.hexadecimal import digits
 from stdmm_conformance.suite.requirements import REQUIREMENTS
 from stdmm_conformance.suite.versions import MANIFEST, load_suite, manifest_text
 
@@ -100,6 +103,16 @@ def test_the_suite_spans_what_it_claims(shipped):
     scales = [x.inputs["a_scales"] for x in products if x.operand_format("a") == "mxfp4"]
     assert len({code for scale in scales for code in scale.codes.flat}) == 256
     assert sum(path.stat().st_size for path in shipped.files.values()) < 30_000_000
+
+
+def test_the_answers_to_the_whole_suite_fit_in_one_file(shipped):
+    size = 0
+    for case in shipped.cases():
+        outputs = case.question.outputs().values()
+        size += (
+            len(case.id) + 100 + sum(math.prod(x) * (digits(format) + 1) for format, x in outputs)
+        )
+    assert size < min(MAX_RESULTS_BYTES, returned.MAX_BYTES)
 
 
 def test_splitmix64_gives_its_published_first_words():

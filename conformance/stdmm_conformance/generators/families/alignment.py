@@ -10,6 +10,7 @@ from stdmm_conformance.suite.case import Case
 
 SINCE = "1.1"
 
+_IN_ALL_MX = ("gaps", "landings", "subnormal-ties", "levels")
 _IN_TF32 = ("two-bits", "gaps", "landings", "special-addends")
 
 
@@ -17,9 +18,7 @@ def cases() -> Iterator[Case]:
     """The formats of `unit-mx` share an accumulator, so only one of them is exhaustive."""
     lesser = [x for x in ALIKE if x.pair.a in ("mxfp8-e4m3", "mxfp4")]
     yield from cases_of(alignment.KINDS, [x for x in ALIKE if x not in lesser])
-    yield from cases_of(
-        (x for x in alignment.KINDS if x.name in ("gaps", "landings", "levels")), lesser
-    )
+    yield from cases_of((x for x in alignment.KINDS if x.name in _IN_ALL_MX), lesser)
     yield from cases_of((x for x in alignment.KINDS if x.name == "depths"), UNLIKE)
     landings = [x for x in alignment.KINDS if x.name == "landings"]
     yield from cases_of(landings, [Setting.of("binary32"), Setting.of("binary32", "exact")])

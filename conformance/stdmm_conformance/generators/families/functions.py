@@ -134,7 +134,7 @@ def _in_class(name: str, format: Format) -> Iterator[Row]:
         yield from _of_one_binary32(name)
 
 
-def _every_kind(stream: Stream, format: Format) -> Tensor:
+def every_kind(stream: Stream, format: Format) -> Tensor:
     """256 codes of any kind. With 8 bits or fewer, they are all that there are."""
     step = (stream.between(0, 1 << format.bits) | 1) << format.padding
     return ramp(format, (4, 64), 0, step % (1 << format.bits))
@@ -151,7 +151,7 @@ def _mixed(number: int, name: str) -> Iterator[Question]:
         x[0] = ramp(BINARY32, (4, 64), first, step | 0x8000_0000 * (result == BINARY16))
         yield question_of(name, result, *x)
     yield question_of(name, BINARY32, *_random(stream, name, [BFLOAT16] * count, 256, -5, 4))
-    x = [_every_kind(stream, SOURCES[(number + 3 * n) % len(SOURCES)]) for n in range(count)]
+    x = [every_kind(stream, SOURCES[(number + 3 * n) % len(SOURCES)]) for n in range(count)]
     yield question_of(name, RESULTS[number % len(RESULTS)], *x)
 
 

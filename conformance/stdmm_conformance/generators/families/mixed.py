@@ -1,21 +1,25 @@
-"""Pairs of unlike formats that no class has, each with every kind of hard data in one product."""
+"""Every pair of unlike formats that no class has."""
 
 from collections.abc import Iterator
-from itertools import chain, permutations, product
+from itertools import permutations
 
 import numpy as np
 
-from stdmm.core.operation import PROFILES
-from stdmm_conformance.generators.dots import requirements_for
+from stdmm.core.formats import OPERANDS
+from stdmm.core.operation import is_integer_pair
+from stdmm.core.scaling import SCALED_FORMATS
+from stdmm_conformance.generators.hard import medleys
 from stdmm_conformance.generators.hard.parts import (
+    Construction,
     Setting,
-    answered,
+    cases_of,
     dense,
-    exchanged,
     fitted,
+    in_both_profiles,
     rescaled,
     with_inputs,
 )
+from stdmm_conformance.generators.pairs import IN_CLASSES, MIXED, MIXED_MX, Pair, named
 from stdmm_conformance.operations.drawing import top_exponent
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.splitmix import Stream
@@ -24,21 +28,20 @@ from stdmm_conformance.suite.recipes import ramp
 
 SINCE = "1.1"
 
-_HALVES = ("bfloat16", "binary16")
-_LAYOUTS = ("nvfp4", "mxfp8-e4m3", "e4m3-binary32-128")
-"""One format for each length of scale block."""
-_WIDTHS = ("binary64", "binary32", "tf32", "bfloat16", "e4m3", "int8")
-_WEIGHTS = ("int8", "uint8", "int4", "uint4", "e4m3", "e5m2", "mxfp4", *_LAYOUTS)
-_FURTHER = (
-    *("bfloat16+mxint8", "bfloat16+mxfp6-e3m2", "bfloat16+e2m1", "binary32+int8", "tf32+int8"),
-    *("binary32+mxfp4", "tf32+mxfp4", "e4m3+mxfp4", "e5m2+mxfp4", "e4m3+int4", "e5m2+int8"),
+_SCALED = (*SCALED_FORMATS, "e4m3-binary32-128")
+_FORMATS = (*(x.name for x in OPERANDS), *_SCALED)
+_ACTIVATIONS = ("binary64", "binary32", "tf32", "bfloat16", "binary16", "e4m3", "e5m2")
+_RARE = ("e3m2", "e2m3", "mxint8-element", "e4m3fnuz", "e5m2fnuz")
+_AKIN = named("e3m2+e2m3 e4m3fnuz+e5m2fnuz e4m3+e4m3fnuz e5m2+e5m2fnuz")
+_LAYOUTS = named("e5m2-binary32-128 e4m3-binary32-32 e2m1-binary32-64 e4m3-ue4m3-16")
+_UNNESTED = named(
+    "e4m3-binary32-96+e4m3-binary32-128 e4m3-binary32-128+e5m2-binary32-96 "
+    "e2m1-binary32-64+e4m3-binary32-96"
 )
-_MX = ("mxfp8-e4m3", "mxfp8-e5m2", "mxfp4", "mxfp6-e3m2", "mxfp6-e2m3", "mxint8")
-_AKIN = (("e3m2", "e2m3"), ("e4m3fnuz", "e5m2fnuz"), ("e4m3", "e4m3fnuz"), ("e5m2", "e5m2fnuz"))
 _DEPTHS, _PERIOD, _COPIES = (3, 12, 23, 29, 33, 37, 3), 8, 17
 
 
-def _outliers(stream: Stream, setting: Setting) -> Question:
+def _outliers(stream: Stream, setting: Setting, variant: int) -> Question:
     """Two large entries of a row cancel, and in every other row a third meets a zero.
 
     The rest lie at each depth about the cut, and the last row is not finite. A column is small,
@@ -62,36 +65,49 @@ def _outliers(stream: Stream, setting: Setting) -> Question:
     return question
 
 
-def _hard(name: str, profile: str, is_exchanged: bool) -> Case:
-    setting = Setting.of(name, profile)
-    question = _outliers(Stream(f"mixed/{setting.name}/{is_exchanged}"), setting)
-    if is_exchanged:
-        setting, question = setting.exchanged, exchanged(question)
-    tested = "BLK-EXPONENT BLK-CUT" + " SCL-LAYOUT" * any(setting.pair.scaled)
-    tested = requirements_for(tested, setting.pair, profile)
-    return answered(setting.name, tested, "One side is widened or scaled wrongly.", question)
-
-
-def _codes(setting: Setting) -> Case:
+def _codes(stream: Stream, setting: Setting, variant: int) -> Question:
     """Every code of A meets some of B, in one product each."""
     own, other = setting.pair.formats
     a, b = ramp(own, (1 << own.bits, 1), 0, 1), ramp(other, (1, 16), 1, 37)
-    question = with_inputs(setting.of_codes(a.codes, b.codes.T), a=a, b=b)
-    tested = requirements_for("FMT-DECODE", setting.pair, setting.profile)
-    return answered(f"codes/{setting.name}", tested, "A and B share a format.", question)
+    return with_inputs(setting.of_codes(a.codes, b.codes.T), a=a, b=b)
+
+
+_OUTLIERS = Construction(
+    "outliers",
+    _outliers,
+    lambda pair: int(pair.formats[0].precision > 2 and not pair.formats[0].twos_complement),
+    "BLK-EXPONENT BLK-CUT",
+    "One side is widened or scaled wrongly.",
+    True,
+)
+_CODES = Construction(
+    "codes",
+    _codes,
+    lambda pair: int(all(x.bits <= 8 for x in pair.formats)),
+    "FMT-DECODE",
+    "A and B share a format.",
+)
+
+
+def _is_likely(pair: Pair) -> bool:
+    """Whether some product has it: activations with any weights, or two formats of one family."""
+    return (
+        (pair.a in _ACTIVATIONS and pair.b not in _RARE)
+        or {pair.a, pair.b} <= set(_SCALED)
+        or any({pair.a, pair.b} == {x.a, x.b} for x in _AKIN)
+    )
 
 
 def cases() -> Iterator[Case]:
-    """Weights are usually in B. In A they have `blocked` alone, unless their layout is at stake."""
-    weights, layouts = [*product(_HALVES, _WEIGHTS)], [*product(_WIDTHS, _LAYOUTS)]
-    pairs = chain(weights, layouts, permutations(_LAYOUTS, 2), (x.split("+") for x in _FURTHER))
-    plans = chain(
-        product(map("+".join, pairs), PROFILES, [False]),
-        product(map("+".join, layouts), PROFILES, [True]),
-        product(map("+".join, weights), ["blocked"], [True]),
-    )
-    yield from (_hard(*plan) for plan in dict.fromkeys(plans))
-    # The first three of `_MX` make the pairs of `unit-mx`, which have cases of their own.
-    narrow = [x for x in permutations(_MX, 2) if set(x) - set(_MX[:3])]
-    for pair, profile in product([*narrow, *_AKIN, *(x[::-1] for x in _AKIN)], PROFILES):
-        yield _codes(Setting.of("+".join(pair), profile))
+    """The likely pairs get each length of K, and the others the longest."""
+    pairs = [Pair(*names) for names in permutations(_FORMATS, 2)]
+    pairs = [x for x in pairs if x not in IN_CLASSES + MIXED_MX and not is_integer_pair(*x.formats)]
+    chosen = dict.fromkeys([*filter(_is_likely, pairs), *MIXED, *_LAYOUTS])
+    likely, others = in_both_profiles(chosen), in_both_profiles(x for x in pairs if x not in chosen)
+    short, block, blocks = medleys.of_size(short=6, block=4, blocks=3)
+    yield from cases_of([medleys.NOTABLES, _CODES, _OUTLIERS, block], likely, most=1)
+    yield from cases_of([short, blocks], likely, most=2)
+    yield from cases_of([medleys.NOTABLES], [x for x in others if any(x.pair.scaled)])
+    yield from cases_of([blocks], others, most=1)
+    yield from cases_of([_OUTLIERS], [x for x in others if x.pair.b in _ACTIVATIONS], most=1)
+    yield from cases_of(medleys.of_size(long=3), in_both_profiles(_UNNESTED), most=3)

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from itertools import combinations, product
 
-from stdmm.core.formats import BFLOAT16, BINARY32
+from stdmm.core.formats import BINARY32
 from stdmm.core.operation import PROFILES
-from stdmm_conformance.generators.build import causal
 from stdmm_conformance.generators.dots import requirements_for
 from stdmm_conformance.generators.families.sums import GEMM
 from stdmm_conformance.generators.hard.parts import Setting, answered, with_attributes, with_inputs
 from stdmm_conformance.generators.hard.sizes import ROWS, mixed
-from stdmm_conformance.generators.large import between, seeded_product
+from stdmm_conformance.generators.large import seeded_product
 from stdmm_conformance.operations.drawing import ordinary
 from stdmm_conformance.operations.hostile import tensor_scales
 from stdmm_conformance.operations.question import Kind
@@ -69,7 +68,9 @@ def _plans() -> Iterator[_Plan]:
     for name in (*_IN_UNITS, "binary32", "mxfp4"):
         for size in ((11, 1, 4300), (1, 2, 33_000), (2, 263, 70)):
             yield Setting.of(name), size, ("split",) if size[1] < 35 else _LIBRARY_OPTIONS, 0
-    for setting in (*(x for x in GEMM if x.out == "binary32"), Setting.of("bfloat16")):
+    for setting in (
+        x for x in GEMM if x.out == "binary32" or x.name == "bfloat16/blocked/bfloat16"
+    ):
         yield from ((setting, size, (), 0) for size in _LARGEST)
     for name in _SCALED:
         yield from _shapes(Setting.of(name), ("c",), LARGE if name in _SCALED[::3] else LARGE[:1])
@@ -114,21 +115,8 @@ def _many_scales() -> Iterator[Case]:
         yield answered(id, tested, "A buffer of scales wraps round.", question)
 
 
-def _causal() -> Iterator[Case]:
-    fault = "A long sequence is cut into chunks, each of which is rounded or quantized afresh."
-    shapes = ((70, 2, 70), (1, 70, 300), (3, 2, 1100), (1, 1, 4300))
-    for number, (profile, (rows, columns, tokens)) in enumerate(product(PROFILES, shapes)):
-        scaled = ("mxfp4", "mxfp8-e4m3", "nvfp4")[number % 3]
-        name = f"causal/{rows}x{columns}x{tokens}/{scaled}/{profile}"
-        stream, scales = Stream(name), (0.75, 0.3125) if scaled == "nvfp4" else (None, None)
-        p, v = (between(stream, BFLOAT16, x, -9, 7) for x in ((rows, tokens), (tokens, columns)))
-        question = causal(p, v, scaled, profile, tokens - rows, tensor_scales=scales)
-        yield answered(name, "CAU-STEPS CAU-TOKEN", fault, question)
-
-
 def cases() -> Iterator[Case]:
     """Every product holds each kind of hard row that it has room for."""
-    yield from _causal()
     yield from _tensor_scales()
     yield from _odd_sizes()
     yield from _many_scales()

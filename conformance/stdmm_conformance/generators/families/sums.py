@@ -9,8 +9,14 @@ from stdmm.core.operation import PROFILES
 from stdmm.core.rounding import MODES
 from stdmm_conformance.generators.dots import requirements_for
 from stdmm_conformance.generators.hard import sums
-from stdmm_conformance.generators.hard.parts import Setting, answered, cases_of, with_attributes
-from stdmm_conformance.generators.pairs import IN_CLASSES
+from stdmm_conformance.generators.hard.parts import (
+    Setting,
+    answered,
+    cases_of,
+    in_both_profiles,
+    with_attributes,
+)
+from stdmm_conformance.generators.pairs import IN_CLASSES, USUAL
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
 
@@ -69,5 +75,9 @@ def cases() -> Iterator[Case]:
         id = f"layers/split-{variant}/{name}/blocked"
         question = layers.make(Stream(id), Setting.of(name), variant)
         yield answered(id, "BLK-SPLIT", fault, with_attributes(question, split=32))
+    wide = [x for x in in_both_profiles(USUAL) if x.pair.highest - x.pair.lowest > 30]
+    yield from cases_of([sums.TAILS], [*dict.fromkeys(wide + GEMM[2:4])])
+    yield from cases_of([sums.FLOODS, sums.SEGMENTS], in_both_profiles(USUAL))
+    yield from cases_of([sums.POWERS], [*in_both_profiles(USUAL), *GEMM[2:4], *GEMM[6:]])
     yield from _swamped()
     yield from _infinities()

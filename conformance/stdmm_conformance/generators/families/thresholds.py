@@ -1,4 +1,4 @@
-"""Conversion and quantization at every threshold, stochastic ones included."""
+"""The classes of conversion and of quantization, at every threshold."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -10,20 +10,16 @@ from stdmm.core.formats import (
     BFLOAT16,
     BINARY16,
     BINARY32,
-    BINARY64,
-    E2M1,
     E4M3,
     E5M2,
     Format,
-    format_named,
 )
-from stdmm.core.quantization import SCALE_RULES
 from stdmm.core.scaling import NVFP4, ScaledFormat, scaled_format_named
 from stdmm_conformance.generators.build import convert, quantize
 from stdmm_conformance.generators.compact import PERIOD
 from stdmm_conformance.generators.hard import thresholds
-from stdmm_conformance.generators.hard.parts import answered, dense, fitted, power, tensor
-from stdmm_conformance.operations.question import Question, Tensor
+from stdmm_conformance.generators.hard.parts import answered, dense, fitted, power
+from stdmm_conformance.operations.question import Tensor
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.case import Case
 from stdmm_conformance.suite.recipes import ramp, repeated
@@ -34,17 +30,6 @@ _QUANTIZERS = [scaled_format_named(x) for x in ("mxfp4", "mxfp8-e4m3", "mxfp8-e5
 _SOURCES = (BINARY32, BFLOAT16)
 _TENSOR_SCALES = {"one": 1.0, "third": float(np.float32(1 / 3)), "subnormal": 40_003 * 2.0**-149}
 _SHAPES = [(1, 16_500), (1100, 17), (67, 130), (64, 128)]
-_FURTHER_RESULTS = ("bfloat16", "binary16", "e4m3fnuz", "e2m1")
-_FURTHER_KINDS = {
-    (BINARY16, "nvfp4"): ("lanes", "element-ties"),
-    (BINARY16, "mxfp6-e2m3"): ("element-ties",),
-    (BFLOAT16, "mxfp6-e2m3"): ("lanes", "ranges"),
-    (BFLOAT16, "mxfp6-e3m2"): ("lanes", "ranges", "element-ties"),
-    (BFLOAT16, "mxint8"): ("element-ties",),
-    (BINARY32, "mxint8"): ("lanes", "ranges"),
-}
-_DESTINATIONS = (*(x.name for x in _QUANTIZERS), "mxfp6-e3m2", "mxfp6-e2m3", "mxint8")
-_WIDTHS = (1, 2, 3, 4, 8, 13, 16, 20, 23, 24, 31, 32, 33, 52, 63, 64)
 
 
 def _conversions() -> Iterator[Case]:
@@ -74,33 +59,6 @@ def _conversions() -> Iterator[Case]:
             )
 
 
-def _further() -> Iterator[Case]:
-    """Some of the same data, in formats that no class has."""
-    fault = "One bit far below a tie is not sticky."
-    for source, name in product((BINARY32, BINARY64), _FURTHER_RESULTS):
-        id, result = f"convert/ties/{source.name}/{name}", format_named(name)
-        ties = thresholds.midpoints(result)
-        ties = ties[[0, 1, len(ties) // 2 & ~1, len(ties) // 2 | 1, -1]]
-        codes = thresholds.nudged(Stream(id), ties, thresholds.single_bits(source, 2), source)
-        yield answered(id, "CVT-VALUE", fault, convert(Tensor(codes[None], source), result))
-    make, tested, fault = thresholds.QUANTIZATION["scale-edges"]
-    for number, (source, name) in enumerate(product((BINARY16, E5M2), _DESTINATIONS)):
-        for rule in ("floor", SCALE_RULES[1 + number % 3])[: 1 if name == "nvfp4" else 2]:
-            id = f"scale-edges/{rule}/{source.name}/{name}"
-            x = Tensor(make(Stream(id), source, scaled_format_named(name), 11 / 7), source)
-            yield answered(id, tested, fault, quantize(x, name, rule))
-    for source, name in product((BINARY64, BINARY32, BFLOAT16, BINARY16), _DESTINATIONS):
-        scaled = scaled_format_named(name)
-        if scaled not in _QUANTIZERS or source not in _SOURCES:
-            for kind in ("spans", *_FURTHER_KINDS.get((source, name), ())):
-                (make, tested, fault), id = (
-                    thresholds.QUANTIZATION[kind],
-                    f"{kind}/{source.name}/{name}",
-                )
-                x = Tensor(make(Stream(id), source, scaled, 11 / 7), source)
-                yield answered(id, tested, fault, quantize(x, name))
-
-
 def _large(stream: Stream, source: Format, shape: tuple[int, int]) -> Array:
     """The greatest magnitude of the whole tensor comes late, in a block that also has a NaN."""
     levels = stream.matrix((7, 1), -12, 12)
@@ -123,11 +81,6 @@ def _quantizations(scaled: ScaledFormat, source: Format) -> Iterator[Case]:
             yield answered(
                 name, f"{tested} {rule}", fault, quantize(x, scaled.name, tensor_scale=g)
             )
-    for other in SCALE_RULES[1:] if scaled != NVFP4 and source == BINARY32 else ():
-        make, _, fault = thresholds.QUANTIZATION["scale-edges"]
-        x = Tensor(make(Stream(other), source, scaled, 1), source)
-        name = f"scale-edges/{other}/{pair}"
-        yield answered(name, f"QNT-{other.upper()}", fault, quantize(x, scaled.name, other))
     fault = "A kernel for one shape drops a block, or lets one row's values into another's scale."
     tails = [(3, length) for length in (1, 2, 15, 17, 31, 33, 47, 63)]
     for shape in _SHAPES + tails:
@@ -152,34 +105,8 @@ def _quantizations(scaled: ScaledFormat, source: Format) -> Iterator[Case]:
         )
 
 
-def _stochastic(width: int) -> Iterator[tuple[str, Question]]:
-    """Each value twice: with the greatest R that rounds it down, and with one more."""
-    stream, questions = Stream(f"stochastic/{width}"), {}
-    for result in (BFLOAT16, E4M3, E2M1)[width % 3 :][:2]:
-        values = dense(stream, BINARY32, (1, 24), 1, 3 + width)
-        if width <= 8:
-            every = 1 + power([range(1 << width)], 1 - result.precision - width)
-            values = np.hstack([values, every])
-        x = tensor(values.repeat(2, axis=0), BINARY32)
-        questions[result.name] = convert(x, result, "stochastic", False, 0 * x.codes, width)
-    for scaled in (NVFP4, _QUANTIZERS[width % 3]):
-        g = _TENSOR_SCALES["third"] if scaled == NVFP4 else None
-        x = tensor(dense(stream, BINARY32, (1, 48), 3, 3 + width // 4).repeat(2, axis=0), BINARY32)
-        questions[scaled.name] = quantize(
-            x, scaled.name, "floor", "stochastic", g, 0 * x.codes, width
-        )
-    for name, question in questions.items():
-        above = np.indices(question.inputs["x"].codes.shape)[0]
-        yield f"{question.operation}/{name}", thresholds.at_stochastic_edges(question, above)
-
-
 def cases() -> Iterator[Case]:
-    """The classes `convert-8` and `quantize-F`, and the other rules and modes on the same data."""
+    """The classes `convert-8` and `quantize-F`."""
     yield from _conversions()
-    yield from _further()
     for scaled, source in product(_QUANTIZERS, _SOURCES):
         yield from _quantizations(scaled, source)
-    fault = "The fraction that meets R is rounded, or comes from a quotient that was cut short."
-    for width in _WIDTHS:
-        for name, question in _stochastic(width):
-            yield answered(f"stochastic/{width}/{name}", "RND-STOCHASTIC", fault, question)

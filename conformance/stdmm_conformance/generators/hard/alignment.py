@@ -41,7 +41,7 @@ def _places(pair: Pair, top: int) -> Array:
 
 
 def _anchored(stream: Stream, setting: Setting, top: int, terms: list[Term]) -> Question:
-    length = setting.pair.length
+    length = max(setting.pair.length, 2 * len(terms) + 4)
     lanes = stream.shuffled(range(length))
     return spelled(setting, [Term(1, top), Term(-1, top), *terms], lanes, length)
 
@@ -195,8 +195,9 @@ def _reaches_ends(pair: Pair) -> bool:
 
 def _at_level(setting: Setting, top: int) -> Setting:
     """Scaled operands reach this exponent through their scales."""
-    pair = setting.pair
-    shift = int(np.clip(top - pair.highest + pair.shift, -248, 248)) if any(pair.scaled) else 0
+    pair, scales = setting.pair, [x.scale for x in setting.pair.scaled if x]
+    reach = 124 * len(scales) * all(x.emin < -124 for x in scales)
+    shift = int(np.clip(top - pair.highest + pair.shift, -reach, reach))
     return replace(setting, pair=replace(pair, shift=shift))
 
 
@@ -218,6 +219,17 @@ def _ends(stream: Stream, setting: Setting, variant: int) -> Question:
     choices = [signs(stream, shape) * near] * 2 + [np.zeros(shape), power(-lead, h + 0 * s)]
     c = np.choose(stream.matrix(shape, 0, 3), choices)
     return with_addend(setting, _anchored(stream, setting, top, terms), c)
+
+
+def _subnormal_ties(stream: Stream, setting: Setting, variant: int) -> Question:
+    """S is half the least subnormal, and one bit at each distance. c is in each binade."""
+    setting = _at_level(setting, _LEAST - 1)
+    s = np.repeat(_places(setting.pair, _LEAST - 1)[1:], 2, axis=0)
+    terms = [Term(np.ones((1, 2 * _BITS + 2)), _LEAST - 1), Term(np.resize([1, -1], s.shape), s)]
+    shifts = np.arange(2 * _BITS + 2)[None] // 2
+    whole = _integers(stream, shifts.shape) >> shifts & ~1 | np.resize([0, 1], shifts.shape)
+    c = signs(stream, shifts.shape) * power(whole, _LEAST)
+    return with_addend(setting, _anchored(stream, setting, _LEAST - 1, terms), c)
 
 
 def _levels(stream: Stream, setting: Setting, variant: int) -> Question:
@@ -280,6 +292,13 @@ KINDS = (
         lambda pair: 24 if _reaches_ends(pair) else 0,
         "BLK-OVERFLOW FMT-SUBNORMAL",
         "The accumulator underflows or overflows wrongly under one window.",
+    ),
+    Construction(
+        "subnormal-ties",
+        _subnormal_ties,
+        lambda pair: int(_reaches_ends(pair)),
+        "BLK-ACCUMULATE FMT-SUBNORMAL",
+        "The shift to a subnormal loses the sticky bit.",
     ),
     Construction(
         "levels",

@@ -81,6 +81,31 @@ def mixed(stream: Stream, setting: Setting, size: Size, has_c: bool) -> Question
     return tiled(_product(setting, lines[0], lines[1], near if has_c else None), *size[:2])
 
 
+def _lines(stream: Stream, format: Format, shape: tuple[int, int]) -> Array:
+    """Each is random, small, sparse, at one end of the range, or at both in runs or at random."""
+    (low, high), each = _ends(format), (shape[0], 1)
+    drawn, coins = stream.matrix(shape, low, high), stream.matrix(shape, 0, 3)
+    runs = np.arange(shape[1]) >> stream.matrix(each, 0, 5) & 1
+    styles = [drawn, drawn, drawn >> 3, drawn * (coins == 0), low + (coins == 0), high + 0 * coins]
+    styles += [low + 0 * coins, np.where(runs, low, high), np.where(coins < 2, low, high)]
+    return np.choose(np.resize(stream.shuffled(range(len(styles))), each), styles)
+
+
+def medley(stream: Stream, setting: Setting, count: int, length: int, has_c: bool) -> Question:
+    """Lines of every style. c takes each sum beside zero, an end of int32, a power or a tie."""
+    rows, columns = (_lines(stream, format, (count, length)) for format in setting.pair.formats)
+    sums, shape = rows @ columns.T, (count, count)
+    sign, lead = 2 * stream.matrix(shape, 0, 1) - 1, 1 << stream.matrix(shape, 8, 31)
+    half = lead >> np.array([8, 11, 24])[stream.matrix(shape, 0, 2)]
+    goals = [0 * lead, 0 * lead + (1 << 31), lead, lead + half, lead + 3 * half, 2 * lead - half]
+    goal = sign * np.choose(stream.matrix(shape, 0, len(goals) - 1), goals)
+    steps = stream.matrix(shape, -1, 1)
+    options = [goal - sums + steps] * 3 + [goal - sums + (steps << stream.matrix(shape, 1, 6))] * 2
+    options += [(1 << 31) - stream.matrix(shape, 0, 1), stream.matrix(shape, 0, (1 << 32) - 1)]
+    c = np.choose(stream.matrix(shape, 0, len(options) - 1), options)
+    return _product(setting, rows, columns, c if has_c else None)
+
+
 def landing(setting: Setting) -> Question:
     """Lines at each end of their range, and a zero row. c takes each sum to an end of int32.
 

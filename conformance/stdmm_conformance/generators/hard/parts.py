@@ -8,7 +8,8 @@ import numpy as np
 
 import stdmm
 from stdmm.arrays.codes import Array, Encoded, code_dtype
-from stdmm.core.formats import Format, format_named
+from stdmm.core.formats import E8M0, Format, format_named
+from stdmm.core.operation import PROFILES
 from stdmm_conformance.generators.build import amended
 from stdmm_conformance.generators.compact import compact
 from stdmm_conformance.generators.dots import requirements_for
@@ -20,6 +21,7 @@ from stdmm_conformance.suite.case import Case
 from stdmm_conformance.targets.base import EngineTarget
 
 FAST = EngineTarget("auto")
+_ZERO_FACTORS = {"OP-ALPHA-ZERO": "alpha", "OP-BETA-ZERO": "beta"}
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,15 @@ class Setting:
         return self.of_codes(*map(fitted, (rows, columns), self.pair.formats))
 
 
+def in_both_profiles(pairs: Iterable[Pair]) -> list[Setting]:
+    """Each pair in each profile, with the accumulator as the result."""
+    return [Setting(pair, profile) for pair in pairs for profile in PROFILES]
+
+
 def fitted(values: Any, format: Format, rounding: str = "rtz", saturate: bool = False) -> Array:
     """The codes of these values, rounded toward zero unless told otherwise."""
+    if format == E8M0:  # It is no destination of a conversion.
+        return (np.frexp(values)[1] - 1 - format.least_exponent).astype(np.uint8)
     converted = stdmm.convert(
         np.asarray(values, np.float64), format.name, rounding=rounding, saturate=saturate
     )
@@ -216,18 +225,52 @@ class Construction(NamedTuple):
         return self.make(stream, setting, variant)
 
 
+def _can_test(id: str, question: Question) -> bool:
+    """A kind of case names its requirements once, and some need what only some variants have."""
+    if id in _ZERO_FACTORS:
+        factor = question.inputs.get(_ZERO_FACTORS[id])
+        return factor is not None and not factor.binary64().all()
+    if id == "BLK-SPLIT":
+        return "split" in question.attributes
+    return not (id.startswith("EXA") and question.profile == "blocked")
+
+
 def answered(name: str, tested: str, fault: str, question: Question, smoke: bool = False) -> Case:
     """The question in its shortest form, with the fast engines' answer."""
-    return Case(name, tuple(tested.split()), fault, compact(question), FAST.answer(question), smoke)
+    ids = tuple(id for id in tested.split() if _can_test(id, question)) or ("BLK-ACCUMULATE",)
+    return Case(name, ids, fault, compact(question), FAST.answer(question), smoke)
 
 
-def cases_of(kinds: Iterable[Construction], settings: Sequence[Setting]) -> Iterator[Case]:
-    """Every variant of each kind in each setting. Those that are not sided take sides in turn."""
+def _thinned(stream: Stream, question: Question, lines: int) -> Question:
+    """About so many rows and columns. An odd step keeps both of two kinds that alternate."""
+    steps = (-(-question.length(axis) // lines) | 1 for axis in "MN")
+    rows, columns = (slice(stream.between(0, step - 1), None, step) for step in steps)
+    return question.restricted(rows, columns)
+
+
+def cases_of(
+    kinds: Iterable[Construction],
+    settings: Sequence[Setting],
+    most: int | None = None,
+    lines: int | None = None,
+) -> Iterator[Case]:
+    """Every variant of each kind in each setting. Those that are not sided take sides in turn.
+
+    With `most`, only so many: the first, and others at random. With `lines`, each is thinned.
+    """
     for kind, setting in ((kind, setting) for kind in kinds for setting in settings):
-        tested = requirements_for(kind.requirements, setting.pair, setting.profile)
+        tested, plans = requirements_for(kind.requirements, setting.pair, setting.profile), []
         for side in "ab":
             count = kind.variants((setting if side == "a" else setting.exchanged).pair)
-            for variant in range(count) if kind.is_sided else range(side == "b", count, 2):
-                name = f"{kind.name}/{variant}{side}/{setting.name}"
-                question = kind.question(Stream(name), setting, variant, side)
-                yield answered(name, tested, kind.fault, question)
+            variants = range(count) if kind.is_sided else range(side == "b", count, 2)
+            plans += [(variant, side) for variant in variants]
+        # Both profiles draw the same data, which then takes room in a packed file only once.
+        label = replace(setting, profile="blocked").name
+        if most:
+            plans = [*plans[:1], *Stream(kind.name + label).shuffled(plans[1:])[: most - 1]]
+        for variant, side in plans:
+            name = f"{kind.name}/{variant}{side}/{setting.name}"
+            stream = Stream(f"{kind.name}/{variant}{side}/{label}")
+            question = kind.question(stream, setting, variant, side)
+            question = _thinned(stream, question, lines) if lines else question
+            yield answered(name, tested, kind.fault, question)

@@ -91,7 +91,8 @@ def _plant(
         stripe = range(start, length, period)
         inner = stripe[stream.between(2, len(stripe) - 2)] if len(stripe) > 3 else None
         lanes.append([*stripe[:2], inner, stripe[-1]] if inner else [stripe[0], stripe[-1]] * 2)
-    lines[1][1:2, lanes[_LOW][0] :: period] *= -1
+    # So the bit that breaks a tie has each sign, or is missing.
+    lines[1][:, lanes[_LOW][0] :: period] *= np.array([[1], [-1], [0]])[: len(lines[1])]
     used = []
     for row, kind in enumerate(kinds):
         for (which, place), term in planted.get(kind, {}).items():
@@ -135,9 +136,21 @@ def _tile(stream: Stream, setting: Setting, kinds: list[str], count: int, length
     for row, kind in enumerate(kinds if own.nan_code is not None else ()):
         for place in places.get(kind, ()):
             lines[0][row, place] = stream.choice([special, -special, special, -special, np.nan])
+    if "invalid" in kinds and own.has_infinity and anywhere:
+        # In the first column its two infinities have unlike signs.
+        row = lines[0][kinds.index("invalid")]
+        row[0] = np.copysign(row[0], -row[anywhere]) * np.sign(
+            lines[1][0, [0, anywhere]].prod() or 1
+        )
     lines[1][2:3, anywhere] *= anywhere in spots
     question = setting.of_codes(*map(fitted, lines, (own, other)))
     return _scaled(stream, question, spots, kinds)
+
+
+def _split(stream: Stream, length: int, options: Collection[str]) -> int:
+    counts = [n for n in (1, 1, 1, 2, 2, 3, 4, 8, 16, 1 + length // 100) if 32 * n < length]
+    named = [n for n in range(1, -(-length // 32)) if f"split-{32 * n}" in options]
+    return 32 * stream.choice(named or counts or [1, 2])
 
 
 def with_options(
@@ -146,7 +159,13 @@ def with_options(
     """Half of the addends cancel their sums, so that the low bits of the rest show.
 
     `alpha` and `bias` have any shape, unless it is named too, as by `alpha-m`: `1`, `m`, `n`, `mn`.
+    `split-64` names its length, if K has room for it, and `alpha=-1` or `beta=0` a single value.
+    With `c-n`, all the rows of c are alike.
     """
+    fixed = {name: float(x) for name, _, x in (option.partition("=") for option in options) if x}
+    if "split" in options:
+        split = int(fixed.get("split", _split(stream, tile.length("K"), options)))
+        tile = with_attributes(tile, split=split)
     if not any(name in options for name in ("c", "alpha", "beta", "bias")):
         return tile
     factor, sums = setting.pair.accumulator, inner_products(tile)
@@ -165,20 +184,24 @@ def with_options(
         return drawn
 
     if "c" in options:
-        inputs["c"] = tensor(addends(sums), factor)
+        rows, columns = next(
+            (x for name, x in shapes.items() if f"c-{name}" in options), sums.shape
+        )
+        inputs["c"] = tensor(repeated(addends(sums)[:rows, :columns], sums.shape), factor)
         sums = inner_products(with_inputs(tile, **inputs)) if "bias" in options else sums
     if "alpha" in options:
         alpha = dense(stream, factor, shape_of("alpha", ["1"] if is_gemm else [*shapes]), 0, 2)
         if alpha.size > 2:
             alpha.flat[stream.choice([0, -1])] = stream.choice([1, 1, 0, 3])
+        alpha = np.array(fixed.get("alpha", alpha))
         inputs["alpha"] = tensor(alpha, factor)
     if "beta" in options:
         beta = dense(stream, factor, (1, 1), 1, 2)
-        inputs["beta"] = tensor(stream.choice([beta] * 5 + [0, 1]), factor)
+        inputs["beta"] = tensor(fixed.get("beta", beta), factor)
     if "bias" in options:
         rows, columns = shape_of("bias", ["m", "n", "mn", "mn"])
-        with np.errstate(over="ignore"):
-            values = addends(alpha * sums / beta)[:rows, :columns]
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = addends(alpha * sums / (fixed.get("beta") or beta))[:rows, :columns]
         inputs["bias"] = tensor(values, setting.result if is_gemm else factor)
     return with_inputs(tile, **inputs)
 
@@ -214,8 +237,4 @@ def mixed(
         tile = exchanged(_tile(stream, setting.exchanged, kinds, least, length))
     else:
         tile = _tile(stream, setting, kinds, least, length)
-    tile = with_options(stream, setting, tile, options, is_gemm)
-    if "split" in options:
-        counts = [n for n in (1, 1, 1, 2, 2, 3, 4, 8, 16, 1 + length // 100) if 32 * n < length]
-        tile = with_attributes(tile, split=32 * stream.choice(counts or [1, 2]))
-    return tiled(tile, rows, columns)
+    return tiled(with_options(stream, setting, tile, options, is_gemm), rows, columns)

@@ -26,6 +26,12 @@ def _two_of_four(x: Array) -> Array:
     return np.where((lanes + rows) % 4 < 2, x, 0)
 
 
+def _with_gaps(x: Array) -> Array:
+    """Every third line is zero, and so are the first 32 lanes of the next."""
+    rows, lanes = np.indices(x.shape)
+    return np.where((rows % 3 == 0) | (rows % 3 == 1) & (lanes < 32), 0, x)
+
+
 STRUCTURES: dict[str, Callable[[Array, Array], tuple[Array, Array]]] = {
     "gram": lambda a, b: (a, a),
     "square": lambda a, b: (a, a.T),
@@ -36,20 +42,28 @@ STRUCTURES: dict[str, Callable[[Array, Array], tuple[Array, Array]]] = {
     "equal-lines": lambda a, b: (a[[0] * len(a)], b),
     "positive": lambda a, b: (np.abs(a), np.abs(b)),
     "whole": lambda a, b: (np.trunc(a * 64), np.trunc(b * 64)),
+    "powers": lambda a, b: (_few_bits(a, 1), b),
+    "signs": lambda a, b: (np.sign(np.trunc(a)), b),
+    "ones": lambda a, b: (np.ones(a.shape), b),
+    "constant-lines": lambda a, b: (a[:, [0] * a.shape[1]], b),
+    "negative": lambda a, b: (-np.abs(a), np.abs(b)),
+    "gaps": lambda a, b: (_with_gaps(a), np.where(_diagonal(b, 3), np.inf, b)),
     "short": lambda a, b: (_few_bits(a, 3), _few_bits(b, 1)),
 }
 """Each makes A's rows and B's columns. What is not finite shows a zero that was skipped."""
 
 
-def structured(stream: Stream, setting: Setting, name: str, options: Collection[str]) -> Question:
-    """A square product. Its optional inputs have no symmetry."""
+def structured(
+    stream: Stream, setting: Setting, name: str, side: str, options: Collection[str]
+) -> Question:
+    """A square product, with the structure on this side. Its optional inputs have no symmetry."""
     size = 16 if name in ("square", "identity", "triangle", "sparse") else 8
     shape = size, size if size == 16 else 40
     lines = (repeated(dense(stream, x, (3, 7), 6, 16), shape) for x in setting.pair.formats)
     rows, columns = STRUCTURES[name](*lines)
     if any(format.nan_code is None for format in setting.pair.formats):
         columns = np.where(np.isfinite(columns), columns, 1)
-    question = setting.of_values(*(rows, columns)[:: stream.choice([1, -1])])
+    question = setting.of_values(*(rows, columns)[:: 1 if side == "a" else -1])
     tile = question.restricted(slice(3), slice(3))
     given = with_options(stream, setting, tile, options, False).inputs
     inputs = dict(question.inputs)

@@ -8,11 +8,14 @@ from stdmm_conformance.generators.hard.parts import (
     Construction,
     Setting,
     Term,
+    fitted,
     power,
     significands,
     signs,
     spelled,
     tensor,
+    with_addend,
+    with_attributes,
     with_inputs,
 )
 from stdmm_conformance.operations.drawing import top_exponent
@@ -20,6 +23,7 @@ from stdmm_conformance.operations.question import Question
 from stdmm_conformance.operations.splitmix import Stream
 
 _EVERY_DISTANCE = 140
+_FLOODS = (4, 16, 32, 64, 256, 512, 1 << 16)
 
 
 def _distances(most: int) -> Array:
@@ -190,6 +194,91 @@ def _restarts(stream: Stream, setting: Setting, variant: int) -> Question:
     return spelled(setting, terms, lanes, lanes[-1] + 1)
 
 
+def _tails(stream: Stream, setting: Setting, variant: int) -> Question:
+    """A tie, and five random terms near to each other, at any depth below it, which often cancel.
+
+    In the odd variants the addend has the leading bit, so that narrow products lie deeper.
+    """
+    pair, bits, each = setting.pair, setting.result.precision, (30, 1)
+    top = min(pair.highest + bits * (variant % 2), top_exponent(setting.result) - 1, 90)
+    lead = top - (stream.matrix(each, 0, 31) >> stream.matrix(each, 0, 5))
+    room = np.clip(lead - bits - pair.lowest - 4, 0, 200)
+    depth = np.where(stream.matrix(each, 0, 1), room, stream.matrix(each, 0, 1 << 20) % (room + 1))
+    tail = [
+        Term(
+            signs(stream, each) * significands(stream, 2 + variant // 2 * 9, each),
+            np.maximum(lead - bits - depth - stream.matrix(each, 2, 4), pair.lowest),
+        )
+        for _ in range(5)
+    ]
+    kept, cancels = stream.matrix(each, 0, 4), stream.matrix(each, 0, 1) == 0
+    for n in (1, 3):
+        tail[n] = Term(*np.where(cancels, (-tail[n - 1][0], tail[n - 1][1]), tail[n]))
+    tail[4] = Term(tail[4].significand * (kept < 3), tail[4].exponent)
+    head = Term(signs(stream, each) * np.array([1, 1.5])[stream.matrix(each, 0, 1)], lead)
+    tie = Term(
+        signs(stream, each) * np.array([1, 1.5])[odd := stream.matrix(each, 0, 1)],
+        lead - bits + odd,
+    )
+    terms = stream.shuffled([tie, *tail, *[head][variant % 2 :]])
+    question = spelled(setting, terms, range(2 * len(terms)), 2 * len(terms))
+    return with_addend(setting, question, power(*head)) if variant % 2 else question
+
+
+def _floods(stream: Stream, setting: Setting, variant: int) -> Question:
+    """No product is finite, and their count is a power of two, at which a counter may wrap."""
+    length, own = _FLOODS[variant], setting.pair.formats[0]
+    rows = np.array([[np.inf] * 2, [np.nan] * 2, [-np.inf] * 2, [np.inf, -np.inf]])
+    rows, columns = (rows, [[1, 1], [0, 0]]) if length < 1000 else (rows[:1], [[1, 1]])
+    lines = fitted(rows, own), fitted(columns, setting.pair.formats[1])
+    return setting.of_codes(*(np.tile(x, length // 2) for x in lines))
+
+
+def _segments(stream: Stream, setting: Setting, variant: int) -> Question:
+    """Four segments each lie near one end of the accumulator. Alpha may bring their sum back."""
+    format, each = setting.pair.accumulator, (16, 1)
+    end, back = (top_exponent(format), -3) if variant < 2 else (format.least_exponent + 1, 20)
+    terms = [
+        Term(signs(stream, each) * significands(stream, 4, each), end - stream.matrix(each, 0, 1))
+        for _ in range(4)
+    ]
+    question = spelled(setting, terms, _apart(stream, 4, 128), 128)
+    alpha = {"alpha": tensor(power(1, back), format)} if variant % 2 else {}
+    return with_inputs(with_attributes(question, split=32), **alpha)
+
+
+def _powers(stream: Stream, setting: Setting, variant: int) -> Question:
+    """The sum is one power of two, of each sign, at every exponent that A has."""
+    own = setting.pair.formats[0]
+    step = (top_exponent(own) - own.least_exponent) // 40 + 1
+    levels = np.arange(own.least_exponent, top_exponent(own) + 1, step).repeat(2)[:, None]
+    return setting.of_values(power(_alternating(levels), levels), power(1, np.c_[range(step)]))
+
+
+POWERS = Construction(
+    "powers",
+    _powers,
+    lambda _: 1,
+    "OP-ELEMENT",
+    "A long register is misread at the edge of a word.",
+)
+FLOODS = Construction(
+    "floods",
+    _floods,
+    lambda pair: len(_FLOODS) * (pair.formats[0].nan_code is not None),
+    "SPC-NAN SPC-INFINITY",
+    "A count of the products that are not finite wraps to none.",
+)
+SEGMENTS = Construction(
+    "segments",
+    _segments,
+    lambda pair: 4 * (pair.highest > top_exponent(pair.accumulator)),
+    "BLK-SPLIT",
+    "The sum of the segments has only the accumulator's range.",
+)
+TAILS = Construction(
+    "tails", _tails, lambda _: 4, "RND-MODE", "What lies far below a tie is judged by a part of it."
+)
 RESTARTS = Construction(
     "restarts", _restarts, lambda _: 1, "BLK-ACCUMULATE", "A zero keeps an exponent.", True
 )

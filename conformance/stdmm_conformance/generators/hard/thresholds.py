@@ -1,6 +1,7 @@
 """Values at, and one bit away from, every point at which a conversion or quantization changes."""
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +16,11 @@ from stdmm_conformance.generators.hard.parts import (
     power,
     significands,
     signs,
+    with_attributes,
     with_inputs,
 )
 from stdmm_conformance.operations.drawing import from_ranks, random_words, top_exponent
-from stdmm_conformance.operations.question import Question
+from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.splitmix import Stream
 
 
@@ -35,11 +37,20 @@ def midpoints(format: Format) -> Array:
     return (values[1:] + values[:-1]) / 2
 
 
+def ranks_near(values: Array, steps: Any, source: Format) -> Array:
+    """The rank nearest to each magnitude, moved by each number of steps along a new last axis."""
+    ranks = (fitted(values, source, "rne") >> source.padding).astype(np.int64)
+    return np.clip(ranks[..., None] + steps, 0, source.largest_rank)
+
+
+def signed(stream: Stream, ranks: Array, source: Format) -> Array:
+    """The codes of these ranks, each with a random sign."""
+    return from_ranks(ranks, stream.matrix(ranks.shape, 0, 1) == 1, source)
+
+
 def nudged(stream: Stream, values: Array, steps: Array, source: Format) -> Array:
     """The code nearest to each value, moved by each number of steps, with a random sign."""
-    ranks = fitted(values, source, "rne").astype(np.int64)[..., None] + steps
-    ranks = np.clip(ranks, 0, source.largest_rank).reshape(*values.shape[:-1], -1)
-    return from_ranks(ranks, stream.matrix(ranks.shape, 0, 1) == 1, source)
+    return signed(stream, ranks_near(values, steps, source).reshape(*values.shape[:-1], -1), source)
 
 
 def single_bits(source: Format, kept: int) -> Array:
@@ -86,6 +97,15 @@ def at_stochastic_edges(question: Question, above: Array) -> Question:
         below, step = _neighbours(size, format)
         words[at] = min(most - int((size - below) / step * (most + 1)) + int(above[at]), most)
     return with_inputs(question, random=random_words(words, width))
+
+
+def on_both_sides(question: Question, width: int) -> Question:
+    """Stochastic rounding of x twice: with the greatest R that rounds down, and with one more."""
+    x = question.inputs["x"]
+    twice = Tensor(np.tile(x.codes, (2, 1)), x.format)
+    question = with_attributes(question, rounding="stochastic", random_width=width)
+    question = with_inputs(question, x=twice, random=random_words(0 * twice.codes, width))
+    return at_stochastic_edges(question, np.indices(twice.codes.shape)[0] // len(x.codes))
 
 
 def _blocks(values: Array, first: Array, length: int) -> Array:
