@@ -74,6 +74,12 @@ def test_no_mutant_answers_another_operation(by_id):
         assert all(mutant.answer(x) is None for x in others), mutant.name
 
 
+def test_no_mutant_raises_on_an_empty_tensor(shipped):
+    cases = list(shipped.cases(named=lambda id: id.startswith("empties/") and "/binary32" in id))
+    answers = [x.answer(case.question) for x in all_mutants().values() for case in cases]
+    assert sum(x is not None for x in answers) > len(cases)
+
+
 def test_a_keyword_replaces_a_step_and_a_misspelt_one_is_refused():
     wrong = Faults(Product)
     wrong("no-c", "c is dropped", "OP-ADDEND", addend=lambda job, c: ZERO)

@@ -14,6 +14,7 @@ from stdmm_conformance.mutants.models.base import decoded
 from stdmm_conformance.mutants.models.evaluation import Function, RowOperation
 from stdmm_conformance.mutants.unseen.conditions import one_of
 from stdmm_conformance.mutants.unseen.places import in_function, in_row
+from stdmm_conformance.mutants.unseen.steps import tail_by_formula
 
 _WIDE_RANGE = "binary32 bfloat16"
 _ALL = f"{_WIDE_RANGE} binary16"
@@ -23,11 +24,6 @@ def _power_of_two_overflows(job: Function) -> Array:
     x = job.values()["x"]
     k = np.rint(x / math.log(2) if job.question.operation == "exp" else x)
     return job.where(k == 128, np.full(x.shape, np.inf))
-
-
-def _tail_cancels(job: Function) -> Array:
-    x = job.values()["x"]
-    return job.where(np.isfinite(x) & (x < -4), job.formula())
 
 
 def _parity_after_cast(job: Function) -> Array:
@@ -104,7 +100,7 @@ in_function(
     _WIDE_RANGE,
     when=one_of("gelu", "gelu_tanh"),
     witness=lambda at: at.evaluation("gelu", x=-10),
-    result=_tail_cancels,
+    result=tail_by_formula,
 )
 in_function(
     "5-parity-after-cast",

@@ -21,6 +21,7 @@ from stdmm_conformance.mutants.blind.witnesses import Terms
 from stdmm_conformance.mutants.models.product import Product
 from stdmm_conformance.mutants.unseen.conditions import has_scales, has_special, is_floating
 from stdmm_conformance.mutants.unseen.places import Place, in_blocked
+from stdmm_conformance.mutants.unseen.steps import nothing_kept
 
 _SINGLE = "bfloat16 binary16 e4m3 e5m2 binary32"
 
@@ -69,11 +70,6 @@ def _end_around_carry_lost(job: Product, accumulator: Value, s: Value) -> Value:
     if is_opposed and exceeds(s, accumulator):
         return add(x, Value(x.kind, not x.negative, 1, top - 2 * job.accumulator.precision))
     return x
-
-
-def _nothing_pending(job: Product, c: Value, number: int) -> Value:
-    job.kept = None
-    return Product.start(job, c, number)
 
 
 def _increment_dropped_when_idle(job: Product, accumulator: Value, runs: Values) -> Value:
@@ -159,7 +155,7 @@ in_blocked(
     "bfloat16 binary16 e4m3 mxfp4 nvfp4",
     when=lambda job: is_floating(job) and job.depth > job.length,
     witness=lambda at: at.dot({0: (1.5, 0.5), at.length: (0, 0)}, c=at.edge / 2),
-    start=_nothing_pending,
+    start=nothing_kept,
     accumulate=_increment_dropped_when_idle,
 )
 in_blocked(

@@ -11,6 +11,7 @@ from stdmm_conformance.mutants.models.product import Line, Product
 from stdmm_conformance.mutants.mutant import LIBRARY
 from stdmm_conformance.mutants.unseen.conditions import has_scales, has_special, has_window
 from stdmm_conformance.mutants.unseen.places import Place, fault, in_blocked
+from stdmm_conformance.mutants.unseen.steps import kept_window
 from stdmm_conformance.operations.question import Question
 
 _CUTTING = "bfloat16 binary16 e5m2 tf32 mxfp8-e5m2"
@@ -43,11 +44,6 @@ def _carries_shift_sum(job: Product, terms: list[int]) -> int:
     s = sum(terms)
     carries = max(abs(s).bit_length() - 36, 0)
     return s >> carries << carries
-
-
-def _remembered_window(job: Product, exponents: list[int]) -> int:
-    job.kept = max(exponents)
-    return max(exponents)
 
 
 def _flushed_on_feedback(job: Product, a: Line, b: Line, segment: range, x: Value) -> Value:
@@ -131,7 +127,7 @@ in_blocked(
     "bfloat16 binary16 e4m3 e5m2 e4m3+e5m2 e5m2+e4m3 tf32",
     when=lambda job: has_window(job) and not has_scales(job),
     witness=lambda at: at.dot([(256, 256), (-256, 256), (1, 1)], c=2**-21),
-    window=_remembered_window,
+    window=kept_window,
     add=lambda job, x, s: add(jammed(x, job.kept - blocked.WINDOW_BITS), s),
 )
 in_blocked(

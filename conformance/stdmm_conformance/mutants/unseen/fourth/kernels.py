@@ -12,6 +12,7 @@ from stdmm_conformance.mutants.models.product import Product
 from stdmm_conformance.mutants.mutant import ANY, LIBRARY
 from stdmm_conformance.mutants.unseen.conditions import is_split
 from stdmm_conformance.mutants.unseen.places import fault, in_blocked
+from stdmm_conformance.mutants.unseen.steps import kept_segments
 
 _LIBRARY = "bfloat16 binary16 e4m3 e5m2 e4m3+e5m2 e5m2+e4m3 binary32"
 
@@ -28,11 +29,6 @@ def _odd_overflows(job: Product, y: Value, asked: str) -> str:
         if round_to(round_unbounded(y, job.result, asked), job.result).kind == FINITE
         else "rne"
     )
-
-
-def _remembered_segments(job: Product, c: Value, sums: Values) -> Value:
-    job.kept = sums
-    return total(sums)
 
 
 def _alpha_in_each_segment(
@@ -88,7 +84,7 @@ in_blocked(
     _LIBRARY,
     when=lambda job: is_split(job) and "alpha" in job.inputs,
     witness=lambda at: at.dot({32: (-1, 1)}, c=1 + 2 / at.edge, alpha=3, split=32),
-    join=_remembered_segments,
+    join=kept_segments,
     epilogue=_alpha_in_each_segment,
     scope=LIBRARY,
 )

@@ -8,6 +8,7 @@ from stdmm_conformance.mutants.models.product import Product
 from stdmm_conformance.mutants.mutant import ANY, LIBRARY
 from stdmm_conformance.mutants.unseen.conditions import is_floating
 from stdmm_conformance.mutants.unseen.places import fault, in_blocked
+from stdmm_conformance.mutants.unseen.steps import nothing_kept
 
 _USUAL = "bfloat16 binary16 e4m3 binary32 binary64"
 
@@ -37,11 +38,6 @@ def _parity_before_carry(job: Product, accumulator: Value, s: Value) -> Value:
 
 def _distance_in_seven_bits(job: Product, accumulator: Value, s: Value) -> Value:
     return add(accumulator, shifted(s, max(floor_log2(accumulator) - floor_log2(s), 0) & ~127))
-
-
-def _no_old_exponent(job: Product, c: Value, number: int) -> Value:
-    job.kept = None
-    return Product.start(job, c, number)
 
 
 def _zero_keeps_exponent(job: Product, accumulator: Value, runs: Values) -> Value:
@@ -116,7 +112,7 @@ in_blocked(
     "bfloat16 binary16 e5m2 tf32 binary32",
     when=lambda job: is_floating(job) and job.depth > job.length,
     witness=lambda at: at.dot({0: (4096, 4096), at.length: (2**-14, 2**-14)}, c=-(2**24)),
-    start=_no_old_exponent,
+    start=nothing_kept,
     accumulate=_zero_keeps_exponent,
 )
 in_blocked(

@@ -1,0 +1,1 @@
+"""The ninth set of unseen faults."""
