@@ -6,7 +6,8 @@ from stdmm_proofs.clauses import functions as text
 from stdmm_proofs.clauses import values as clause_8
 from stdmm_proofs.clauses.functions import square_root
 from stdmm_proofs.clauses.rounding import RNE, rounded
-from stdmm_proofs.lemmas import algebra, grid, intervals
+from stdmm_proofs.lemmas import grid, intervals
+from stdmm_proofs.lemmas.values import multiply_fields
 from stdmm_proofs.logic.intervals import (
     Arguments,
     Names,
@@ -16,7 +17,7 @@ from stdmm_proofs.logic.intervals import (
     ends,
     with_sign,
 )
-from stdmm_proofs.logic.objects import Value, a_value, meaning, signed, size
+from stdmm_proofs.logic.objects import Value, a_value, signed, size
 from stdmm_proofs.logic.rules import Steps, after_call, contract, unfold
 from stdmm_proofs.symbolic.paths import select
 from stdmm_proofs.symbolic.unbounded import over
@@ -40,10 +41,7 @@ def signed_product(x: Value, y: Value) -> Steps:
     """As `multiply`, with the sign of a zero."""
     v, minus = text.multiply(with_sign(x), with_sign(y))
     yield a_value(v, lambda z: v.is_nan | (z.negative == minus))
-    algebra.whole_product_is_real(x.significand, y.significand)
-    algebra.scaled_product(x.significand, x.exponent, y.significand, y.exponent)
-    algebra.product_size(meaning(x).real, meaning(y).real)
-    unfold(clause_8.multiply)
+    multiply_fields(x, y)
 
 
 @contract(ARITHMETIC, "functions.function", each="name")

@@ -80,13 +80,18 @@ def exceeds(x: Value, y: Value) -> Steps:
         exponents.units_are_a_multiple(z.significand, z.exponent, n)
 
 
-@contract("exact-product", "values.multiply")
-def multiply(x: Value, y: Value) -> Steps:
-    yield a_value(text.multiply(meaning(x), meaning(y)))
+def multiply_fields(x: Any, y: Any) -> None:
+    """Use that significands multiply and exponents add."""
     algebra.whole_product_is_real(x.significand, y.significand)
     algebra.scaled_product(x.significand, x.exponent, y.significand, y.exponent)
     algebra.product_size(meaning(x).real, meaning(y).real)
     unfold(text.multiply)
+
+
+@contract("exact-product", "values.multiply")
+def multiply(x: Value, y: Value) -> Steps:
+    yield a_value(text.multiply(meaning(x), meaning(y)))
+    multiply_fields(x, y)
 
 
 @contract("exact-addition", "values.add")

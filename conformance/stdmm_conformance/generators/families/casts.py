@@ -9,6 +9,7 @@ from stdmm.core.formats import BFLOAT16, BINARY16, BINARY32, BINARY64, E8M0, FOR
 from stdmm.core.rounding import MODES
 from stdmm_conformance.generators.build import convert
 from stdmm_conformance.generators.hard import conversions as hard
+from stdmm_conformance.generators.hard.conversions import EVERY_MODE
 from stdmm_conformance.generators.hard.parts import answered
 from stdmm_conformance.generators.hard.thresholds import on_both_sides
 from stdmm_conformance.operations.drawing import top_exponent
@@ -20,7 +21,6 @@ from stdmm_conformance.suite.recipes import patterned
 SINCE = "1.1"
 
 _RESULTS = [x for x in FORMATS.values() if x != E8M0]
-_MODES = (*MODES, "stochastic")
 _WIDTHS = {BINARY32: (1, 2, 8, 16, 24, 31, 32, 33, 63, 64), BINARY64: (8, 32, 53, 64)}
 """Every result has these, and the width of what is discarded. The others are shared out."""
 
@@ -44,7 +44,7 @@ def _in_mode(stream: Stream, x: Tensor, result: Format, mode: str, saturate: boo
 def _short(stream: Stream, source: Format, result: Format) -> Iterator[Case]:
     """Every code. Where none is rounded, one further mode stands for all."""
     x = hard.every_code(source, result.nan_code is not None)
-    modes = [stream.choice(_MODES[1:])] if hard.is_exact(source, result) else _MODES[1:]
+    modes = [stream.choice(EVERY_MODE[1:])] if hard.is_exact(source, result) else EVERY_MODE[1:]
     can_overflow = source.has_infinity or not hard.is_exact(source, result)
     first = stream.between(0, 1)
     settings = [("rne", False), *[("rne", True)] * (can_overflow and result.nan_code is not None)]
@@ -56,7 +56,7 @@ def _short(stream: Stream, source: Format, result: Format) -> Iterator[Case]:
 def _long(stream: Stream, source: Format, result: Format) -> Iterator[Case]:
     """The edges in each mode, with and without `saturate` where it counts, and every exponent."""
     edges, is_exact = hard.at_edges(stream, source, result), hard.is_exact(source, result)
-    for mode, saturate in product(_MODES, (False, True)[: 1 + (result.nan_code is not None)]):
+    for mode, saturate in product(EVERY_MODE, (False, True)[: 1 + (result.nan_code is not None)]):
         codes = edges
         if mode != "stochastic" and not saturate:
             codes = np.union1d(edges, hard.in_detail(stream, source, result, mode))
@@ -68,7 +68,7 @@ def _long(stream: Stream, source: Format, result: Format) -> Iterator[Case]:
         else:
             yield _case("edges", convert(x, result, mode, saturate))
     count = max(top_exponent(source) - source.emin + 2, 500) * 9 // 8
-    modes = _MODES if source == BINARY32 else ("rne", stream.choice(MODES[3:]), "stochastic")
+    modes = EVERY_MODE if source == BINARY32 else ("rne", stream.choice(MODES[3:]), "stochastic")
     for mode in modes[: 1 if is_exact else None]:
         columns = stream.choice((3, 16, 37, 64, 131))
         x = hard.every_exponent(stream, source, (-(-count // columns), columns))

@@ -13,6 +13,7 @@ from stdmm.core.scaling import NVFP4, ScaledFormat
 from stdmm_conformance.generators.build import quantize
 from stdmm_conformance.generators.hard import blocks, conversions
 from stdmm_conformance.generators.hard.blocks import Quantizer
+from stdmm_conformance.generators.hard.conversions import EVERY_MODE
 from stdmm_conformance.generators.hard.parts import answered, dense, fitted, power
 from stdmm_conformance.generators.hard.thresholds import on_both_sides
 from stdmm_conformance.operations.question import Question, Tensor
@@ -23,7 +24,6 @@ from stdmm_conformance.suite.recipes import ramp, seeded
 SINCE = "1.1"
 
 _SOURCES = (BINARY32, BFLOAT16, BINARY16, BINARY64)
-_MODES = (*MODES, "stochastic")
 _WIDTHS = (1, 8, 16, 24, 32, 33, 64)
 _SHAPES = ((1, 1), (5, 16), (3, 33), (2, 48), (7, 63), (4, 96), (9, 150), (1, 4163), (260, 8))
 _LARGE = ((131, 170), (32, 256))
@@ -54,7 +54,7 @@ def _jobs(stream: Stream, source: Format, scaled: ScaledFormat) -> list[Quantize
 def _elements(stream: Stream, jobs: list[Quantizer]) -> Iterator[_Made]:
     """Over the four sources, each mode meets each rule. binary32 has all four under `rne`."""
     source, block = jobs[0].source, jobs[0].scaled.block
-    turned = [(jobs[(_SOURCES.index(source) + n) % 4], mode) for n, mode in enumerate(_MODES)]
+    turned = [(jobs[(_SOURCES.index(source) + n) % 4], mode) for n, mode in enumerate(EVERY_MODE)]
     nearest = jobs if source == BINARY32 or jobs[0].scaled == NVFP4 else jobs[:1]
     for job, mode in dict.fromkeys([*turned, *((job, "rne") for job in nearest)]):
         is_short = mode != "rne" and stream.between(0, 2) == 0
@@ -82,7 +82,7 @@ def _thresholds(stream: Stream, jobs: list[Quantizer]) -> Iterator[_Made]:
 def _scales(stream: Stream, jobs: list[Quantizer]) -> Iterator[_Made]:
     """The mode has no effect on a scale, so the modes take turns where the rule is not `floor`."""
     source, scaled = jobs[0].source, jobs[0].scaled
-    modes = stream.shuffled(_MODES[1:])
+    modes = stream.shuffled(EVERY_MODE[1:])
     for job, mode in zip(jobs, ("rne", *modes), strict=False):
         x = Tensor(blocks.rivals(stream, job, scaled.block + 3), source)
         yield "rivals", _asked(stream, job, x, mode)
@@ -98,7 +98,7 @@ def _tensor_scales(stream: Stream, jobs: list[Quantizer]) -> Iterator[_Made]:
     for job in [*jobs[1:], *(replace(jobs[0], g=g) for g in _TENSOR_SCALES)]:
         x = Tensor(blocks.scale_ties(stream, job), source)
         yield "scale-ties", _asked(stream, job, x)
-    for mode in _MODES[1:]:
+    for mode in EVERY_MODE[1:]:
         x = Tensor(blocks.scale_ties(stream, jobs[0]), source)
         yield "scale-ties", _asked(stream, jobs[0], x, mode)
     computed = replace(jobs[0], g=0)
@@ -114,7 +114,7 @@ def _tensor_scales(stream: Stream, jobs: list[Quantizer]) -> Iterator[_Made]:
             stream, source, rank, (rows, length), int(part * (rows * length - 1))
         )
         yield "maximum", _asked(stream, computed, Tensor(codes, source))
-    for mode in _MODES:
+    for mode in EVERY_MODE:
         x = Tensor(fitted(dense(stream, source, (2, 19), 4, 5), source), source)
         yield "maximum", _asked(stream, computed, x, mode)
     yield "maximum", _asked(stream, computed, Tensor(fitted([[np.inf, np.nan]], source), source))
@@ -142,7 +142,7 @@ def _swept(stream: Stream, jobs: list[Quantizer]) -> Iterator[_Made]:
         step = (stream.between(1 << 22, 1 << 23) | 1) >> source.padding << source.padding
     alone = ramp(source, (count, 1), 0, step)
     yield "alone", _asked(stream, replace(jobs[0], g=0), alone)
-    yield "alone", _asked(stream, stream.choice(jobs[1:]), alone, stream.choice(_MODES))
+    yield "alone", _asked(stream, stream.choice(jobs[1:]), alone, stream.choice(EVERY_MODE))
     most = source.largest_rank << source.padding
     mixed = seeded(source, (6, 40), stream.word(), 0, most, source.signed)
     yield "mixed", _asked(stream, jobs[0], mixed)

@@ -6,6 +6,7 @@ import numpy as np
 
 from stdmm.arrays.codes import Array, code_dtype
 from stdmm.core.formats import BINARY64, INT32, Format
+from stdmm.core.rounding import MODES
 from stdmm_conformance.generators.build import amended
 from stdmm_conformance.generators.hard.lanes import not_finite
 from stdmm_conformance.generators.hard.parts import dense, fitted, power, with_inputs
@@ -22,6 +23,7 @@ from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.splitmix import Stream
 from stdmm_conformance.suite.recipes import ramp, repeated, seeded
 
+EVERY_MODE = (*MODES, "stochastic")
 BESIDE = np.array([0, 1, -1])
 _WORD_ENDS = power(1, [8, 15, 16, 22, 31, 32, 63, 64])
 """Where an integer that is packed, or that is rounded by adding a constant, goes wrong."""
