@@ -1,4 +1,4 @@
-/* libstdmm: the standard's arithmetic, and that of device models, bit for bit.
+/* libstdmm: the standard's products, conversion and quantization, and device models, bit for bit.
  *
  * It is C99 and C++, uses integers only, and keeps no state of its own, so any thread may
  * call it. A value is given as its code, in the low bits of a word, and a format by its name in the

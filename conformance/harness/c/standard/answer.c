@@ -1,5 +1,5 @@
-/* Answers every request with libstdmm, whose sources a bundle has in this folder. There, build it
- * with: cc -std=c99 -O2 -o standard-c harness.c standard/[a-z]*.c */
+/* Answers with libstdmm, which lacks functions and rows. A bundle has its sources in this folder.
+ * There, build it with: cc -std=c99 -O2 -o standard-c harness.c standard/[a-z]*.c */
 #include "matrices.h"
 
 const char *stdmm_handshake(void)

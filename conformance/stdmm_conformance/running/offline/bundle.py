@@ -30,8 +30,9 @@ Bring the results back to a machine with stdmm, and judge them, naming this fold
 
     stdmm check BUNDLE {results} --json results.json --html report.html
 
-harness/ also serves `stdmm run --target exec:./device`. harness/standard/ is the whole standard
-in C, to link in place of device.c. The standard's annex on test vectors specifies every file.
+harness/ also serves `stdmm run --target exec:./device`. harness/standard/ has the standard's
+products, conversion and quantization in C, to link in place of device.c. It answers "unsupported"
+to functions and row operations. The standard's annex on test vectors specifies every file.
 """
 
 
