@@ -33,6 +33,8 @@ class Changes:
     """The ids of the cases that stand otherwise than in the baseline."""
 
     new: list[str]
+    unasked: list[str]
+    """Those of the new failures whose cases the baseline lacks."""
     lost: list[str]
     moved: list[str]
     mended: list[str]
@@ -49,6 +51,7 @@ class Changes:
         known = [outcome for outcome in wrong if before.get(outcome.case.id) == WRONG]
         return cls(
             new=[x.case.id for x in wrong if before.get(x.case.id) != WRONG],
+            unasked=[x.case.id for x in wrong if x.case.id not in earlier],
             lost=[id for id in now if now[id] == REFUSED and before.get(id) == RIGHT],
             moved=[x.case.id for x in known if _has_other_bits(x, earlier[x.case.id])],
             mended=[id for id in now if now[id] == RIGHT and before.get(id) == WRONG],
@@ -58,6 +61,11 @@ class Changes:
         """What to print after the verdict."""
         new = counted(len(self.new), "new failure")
         yield f"Against the baseline: {new}, {len(self.mended):,} mended."
+        if self.unasked:
+            yield (
+                f"The baseline has no result for {len(self.unasked):,} of the new failures, so "
+                "they may be no regression: record it again, with this suite and these options."
+            )
         kinds = {
             "New": self.new,
             "Passed before, and now unsupported": self.lost,

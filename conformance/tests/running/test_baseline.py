@@ -1,6 +1,7 @@
 """`--baseline`: only what is new fails, and the verdict stays."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -58,3 +59,16 @@ def test_a_live_run_takes_one_and_never_overwrites_it(cli, published, tmp_path):
     kept = Path(shutil.copy(old, tmp_path / "kept.json"))
     refused = cli("run", "--target", "reference", "--baseline", old, "--json", old, *options)
     assert (refused.status, old.read_text()) == (2, kept.read_text())
+
+
+def test_failures_in_cases_that_the_baseline_lacks_are_told_apart(cli, tmp_path):
+    old, new = tmp_path / "old.json", tmp_path / "new.json"
+    run = ("run", "--target", "model:h100", "--class", "unit-16", "--suite", "1.0")
+    failures = [
+        int(re.search(r"(\d+) failed", cli(*run, "--json", path, *options).out)[1])
+        for path, options in ((old, ["--level", "smoke"]), (new, []))
+    ]
+    done = cli(*run, "--baseline", old)
+    assert done.status == 1
+    assert f"has no result for {failures[1] - failures[0]} of the new failures" in done.out
+    assert "has no result" not in cli(*run, "--baseline", new).out
