@@ -47,8 +47,8 @@ def command(
     models = list(dict.fromkeys(map(stdmm.load_model, model or ())))
     files = write_kit(folder, models, Vectors(selection, Shape.parse(shape), **soak))
     print(
-        f"Wrote the kit to {folder}, with {sum(x.count for x in files):,} steps of vectors. "
-        "Its README.md says what to do next."
+        f"Wrote the kit to {folder}, with {sum(x.count for x in files):,} steps of vectors at the "
+        f"level {selection.level}. Its README.md says what to do next."
     )
     for name in sorted({x.name for x in models} - {x.arithmetic for x in files}):
         print(f"{name} has no vectors, as no case chosen fits its instructions: see --class.")
