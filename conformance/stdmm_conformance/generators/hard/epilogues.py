@@ -23,6 +23,7 @@ from stdmm_conformance.generators.hard.medleys import (
 from stdmm_conformance.generators.hard.parts import (
     Setting,
     inner_products,
+    one_of,
     power,
     signs,
     tensor,
@@ -66,7 +67,7 @@ def _factor(stream: Stream, format: Format, result: Format, kind: str, sums: Arr
     options = [_drawn(stream, format, shape, x) for x in ("any", "any", "small", "large")]
     options += [np.where(np.isfinite(aimed), aimed, 1)] * 2
     options += [drawn_from(stream, shape, [*notable.values()])] * 2
-    return np.choose(stream.matrix(shape, 0, len(options) - 1), options)
+    return one_of(stream, shape, options)
 
 
 def _product(stream: Stream, setting: Setting, plan: Mapping[str, Any]) -> Question:

@@ -1,7 +1,5 @@
 """Random operands for the functions and the rows, in the manner of `medleys`."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 import stdmm
@@ -17,7 +15,7 @@ from stdmm_conformance.generators.hard.medleys import (
     varied,
     with_notables,
 )
-from stdmm_conformance.generators.hard.parts import FAST, power, signs, tensor, with_inputs
+from stdmm_conformance.generators.hard.parts import FAST, one_of, power, signs, tensor, with_inputs
 from stdmm_conformance.generators.hard.row_kinds import row_question
 from stdmm_conformance.operations.drawing import Shape, top_exponent
 from stdmm_conformance.operations.question import Question, Tensor
@@ -41,7 +39,7 @@ def _any(stream: Stream, format: Format, shape: Shape) -> Array:
     least, top = format.least_exponent, top_exponent(format)
     bands = [(-3, 3), (-3, 3), (least, format.emin + 2), (top - 2, top), (least, top)]
     levels = [stream.matrix(shape, *band) for band in bands]
-    level = np.choose(stream.matrix(shape, 0, len(bands) - 1), levels)
+    level = one_of(stream, shape, levels)
     values = power(signs(stream, shape) * patterns(stream, format.precision, shape), level)
     return tensor(values, format).binary64()
 
@@ -51,17 +49,15 @@ def _addends(stream: Stream, values: Array, format: Format) -> Array:
     return related(stream, high, np.where(np.isfinite(values), values - high, 0), format, format)
 
 
-def _one_of(stream: Stream, options: Sequence[Array]) -> Array:
-    return np.choose(stream.matrix(options[0].shape, 0, len(options) - 1), options)
-
-
 def _exponents(stream: Stream, x: Array, goal: Array) -> Array:
     """Those that take x to the goal, whole ones, halves and quarters, and huge and tiny ones."""
     logarithms = [stdmm.ops.log2(_held(np.abs(v), BINARY32).astype(np.float32)) for v in (goal, x)]
     aimed = np.divide(*logarithms, dtype=np.float64)
     whole = stream.matrix(x.shape, -40, 40)
-    return _one_of(
-        stream, [aimed, aimed, np.rint(aimed), whole, whole / 4, _any(stream, BINARY32, x.shape)]
+    return one_of(
+        stream,
+        x.shape,
+        [aimed, aimed, np.rint(aimed), whole, whole / 4, _any(stream, BINARY32, x.shape)],
     )
 
 
@@ -71,12 +67,12 @@ def of_several(stream: Stream, name: str, format: Format) -> Question:
     goal = signs(stream, _COUNT) * drawn_from(stream, _COUNT, near_edges(format).tolist())
     with np.errstate(all="ignore"):
         like = power(x, stream.matrix(_COUNT, -1, 1)) * signs(stream, _COUNT)
-        factor = _held(_one_of(stream, [y, y, like, goal / x, goal / x, 1 / x]), format)
+        factor = _held(one_of(stream, _COUNT, [y, y, like, goal / x, goal / x, 1 / x]), format)
         last = {
             "add": lambda: [_addends(stream, x, format)],
             "subtract": lambda: [-_addends(stream, x, format)],
             "multiply": lambda: [factor],
-            "divide": lambda: [_one_of(stream, [y, like, x / goal, x / goal, x / y])],
+            "divide": lambda: [one_of(stream, _COUNT, [y, like, x / goal, x / goal, x / y])],
             "fma": lambda: [factor, _addends(stream, x * factor, format)],
             "pow": lambda: [_exponents(stream, x, goal)],
         }[name]()
@@ -94,7 +90,7 @@ def _row_values(stream: Stream, format: Format, shape: Shape, region: str) -> Ar
     mirrored, peaks = x.copy(), np.where(stream.matrix(shape, 0, 2) == 0, x.max(1)[:, None], x)
     mirrored[:, 1:half] = -x[:, :-half:-1]
     styles = [x, x, x, close, mirrored, peaks, np.sort(x), x * (stream.matrix(shape, 0, 3) == 0)]
-    return np.choose(stream.matrix(each, 0, len(styles) - 1), styles)
+    return one_of(stream, each, styles)
 
 
 def of_rows(stream: Stream, name: str, format: Format, shape: Shape, region: str) -> Question:
@@ -109,8 +105,8 @@ def of_rows(stream: Stream, name: str, format: Format, shape: Shape, region: str
     if name not in NORMS:
         return row_question(name, format, {"x": x})
     size = np.abs(_held(x.binary64()[:1, :1], format))
-    eps = _one_of(
-        stream, [np.abs(_any(stream, BINARY32, (1, 1))), size**2, 0 * size, 1e-5 + 0 * size]
+    eps = one_of(
+        stream, (1, 1), [np.abs(_any(stream, BINARY32, (1, 1))), size**2, 0 * size, 1e-5 + 0 * size]
     )
     question = row_question(name, format, {"x": x, "eps": tensor(eps, BINARY32)})
     if stream.between(0, 3):

@@ -6,7 +6,7 @@ from stdmm.arrays.codes import Array
 from stdmm.core.formats import INT32, Format
 from stdmm_conformance.generators.build import matmul
 from stdmm_conformance.generators.compact import PERIOD
-from stdmm_conformance.generators.hard.parts import Construction, Setting, with_inputs
+from stdmm_conformance.generators.hard.parts import Construction, Setting, one_of, with_inputs
 from stdmm_conformance.generators.hard.sizes import tiled
 from stdmm_conformance.operations.question import Question, Tensor
 from stdmm_conformance.operations.registry import Size
@@ -98,11 +98,11 @@ def medley(stream: Stream, setting: Setting, count: int, length: int, has_c: boo
     sign, lead = 2 * stream.matrix(shape, 0, 1) - 1, 1 << stream.matrix(shape, 8, 31)
     half = lead >> np.array([8, 11, 24])[stream.matrix(shape, 0, 2)]
     goals = [0 * lead, 0 * lead + (1 << 31), lead, lead + half, lead + 3 * half, 2 * lead - half]
-    goal = sign * np.choose(stream.matrix(shape, 0, len(goals) - 1), goals)
+    goal = sign * one_of(stream, shape, goals)
     steps = stream.matrix(shape, -1, 1)
     options = [goal - sums + steps] * 3 + [goal - sums + (steps << stream.matrix(shape, 1, 6))] * 2
     options += [(1 << 31) - stream.matrix(shape, 0, 1), stream.matrix(shape, 0, (1 << 32) - 1)]
-    c = np.choose(stream.matrix(shape, 0, len(options) - 1), options)
+    c = one_of(stream, shape, options)
     return _product(setting, rows, columns, c if has_c else None)
 
 

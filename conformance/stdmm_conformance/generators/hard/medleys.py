@@ -17,6 +17,7 @@ from stdmm_conformance.generators.hard.parts import (
     Construction,
     Setting,
     fitted,
+    one_of,
     power,
     significands,
     signs,
@@ -69,7 +70,7 @@ def _depths(stream: Stream, shape: Shape) -> Array:
     noise, place = stream.matrix(shape, 0, 64) / 64, np.arange(length) / length
     steps = stream.matrix((count, length // 16 + 1), 0, 3).repeat(16, axis=1)[:, :length] / 3
     contours = [noise, noise, noise, place, 1 - place, steps, noise > 2 / length, noise > 0.4]
-    return np.choose(stream.matrix((count, 1), 0, len(contours) - 1), contours)
+    return one_of(stream, (count, 1), contours)
 
 
 def varied(
@@ -168,7 +169,7 @@ def related(stream: Stream, high: Array, low: Array, result: Format, format: For
             at(sign * drawn_from(stream, shape, (1, 1, ones)), bits - 3, bits + 3),
             *(at(sign, -2, 2) - high, edge - high, edge, sign * 0.0),
         ]
-    return np.choose(stream.matrix(shape, 0, len(relations) - 1), relations)
+    return one_of(stream, shape, relations)
 
 
 def related_to(stream: Stream, question: Question, name: str, format: Format) -> Array:

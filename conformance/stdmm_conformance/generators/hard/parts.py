@@ -81,6 +81,11 @@ def power(significands: Any, exponents: Any) -> Array:
         return np.ldexp(np.asarray(significands, np.float64), np.asarray(exponents, np.int32))
 
 
+def one_of(stream: Stream, shape: tuple[int, ...], options: Sequence[Array]) -> Array:
+    """The entry of a random option, with one draw for each place of this shape."""
+    return np.choose(stream.matrix(shape, 0, len(options) - 1), options)
+
+
 def signs(stream: Stream, shape: Shape) -> Array:
     """1 or -1 in each place."""
     return 2 * stream.matrix(shape, 0, 1) - 1
